@@ -1,0 +1,134 @@
+"""What a backend compiles a circuit to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ._angles import Input, Parameter
+from ._bases import Basis, assemble, measurement_bases
+from ._circuit import Gate
+from ._errors import BackendError
+from ._meter import Usage
+from ._program import Program
+
+if TYPE_CHECKING:
+    from ._backend import Backend
+
+MAX_STATE_BYTES = 2**32
+"""The largest single simulated state."""
+
+
+class Executable(ABC):
+    """A compiled circuit. Only `forward` is mandatory.
+
+    Unless its backend is differentiable, `forward` gets finite float64 CPU tensors of at least one
+    and at most `max_rows` rows, and the core supplies the gradients.
+    """
+
+    max_rows: int = 4096
+    takes_single_group = False
+    """Whether `forward` also takes (R, I) and (W,), which spares autograd three reshapes."""
+
+    @abstractmethod
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        """Map inputs (G, R, n_inputs) and weights (G, n_weights) to (G, R, n_outputs)."""
+
+    def prepare(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        """`forward` for fixed weights. Override it to do their share of the work only once."""
+        return lambda inputs: self.forward(inputs, weights)
+
+    def usage(self, groups: int, rows: int) -> Usage:
+        """What one `forward` costs. The core works this out for the executables it is given."""
+        return Usage()
+
+    def explain(self, groups: int, rows: int) -> str:
+        """How a call of this size is computed, in words."""
+        return type(self).__name__
+
+
+class RemoteExecutable(Executable):
+    """An executable whose work is a job that outlives this process.
+
+    The core journals each job's id and result, retries `transient` errors and submits no job twice.
+    """
+
+    transient: tuple[type[Exception], ...] = (ConnectionError,)
+
+    @abstractmethod
+    def submit(self, inputs: Tensor, weights: Tensor, tag: str) -> str:
+        """Start one job under `tag`, and return its id."""
+
+    @abstractmethod
+    def find(self, tag: str) -> list[str]:
+        """The ids of the jobs that were submitted under `tag`."""
+
+    @abstractmethod
+    def collect(self, job_id: str) -> Tensor:
+        """Wait for a job's outputs, (G·R, n_outputs).
+
+        Raise `JobError` if it failed or was cancelled, and `TimeoutError` if it is still running.
+        """
+
+
+class ProgramExecutable(Executable):
+    """An executable for a simulator that gives a distribution over outcomes.
+
+    It works out each gate's angle, the measurement bases, readout error and the outputs.
+    """
+
+    def __init__(self, program: Program, backend: "Backend") -> None:
+        self.program = program
+        self.shots = backend.shots
+        self.rng = backend.rng
+        self.bases = measurement_bases(program)
+        angles = (op.angle for op in program.operations if isinstance(op, Gate))
+        self.parameters = [angle for angle in angles if isinstance(angle, Parameter)]
+        state_bytes = 16 * (4 if program.has_channels else 2) ** program.n_qubits
+        self._check_size(state_bytes)
+        row_bytes = max(self._row_bytes(state_bytes), 8 * (self.shots or 0))
+        self.max_rows = max(1, min(self.max_rows, 2**27 // row_bytes))
+
+    def _check_size(self, state_bytes: int) -> None:
+        if state_bytes > MAX_STATE_BYTES:
+            raise BackendError(
+                f"simulating {self.program.n_qubits} qubits needs {describe_bytes(state_bytes)} "
+                f"for one state, and the limit is {describe_bytes(MAX_STATE_BYTES)}"
+            )
+
+    def _row_bytes(self, state_bytes: int) -> int:
+        return state_bytes
+
+    @abstractmethod
+    def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
+        """Probabilities, or with shots frequencies, (rows, 2ᵐ) in `self.bases[basis]`.
+
+        `angles` has one column for each gate that an input or weight drives, in program order.
+        Leave readout error out.
+        """
+
+    def angles(self, inputs: Tensor, weights: Tensor) -> np.ndarray:
+        """The angle of each driven gate in each of the G·R rows."""
+        x, w = inputs.numpy(force=True), weights.numpy(force=True)[:, None]
+        angles = np.empty((*x.shape[:2], len(self.parameters)))
+        for column, angle in enumerate(self.parameters):
+            source = x if isinstance(angle, Input) else w
+            angles[..., column] = angle.scale * source[..., angle.index] + angle.offset
+        return angles.reshape(x.shape[0] * x.shape[1], -1)
+
+    def read(self, basis: Basis, distribution: np.ndarray) -> np.ndarray:
+        """Apply readout error. Override it where the device has already done so."""
+        return basis.misread(distribution, self.shots, self.rng)
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        angles = self.angles(inputs, weights)
+        found = [self.read(b, self.distribution(i, angles)) for i, b in enumerate(self.bases)]
+        return torch.from_numpy(assemble(self.bases, found)).unflatten(0, inputs.shape[:2])
+
+
+def describe_bytes(size: int) -> str:
+    """A size in GiB, or as a power of two where that would be unreadable."""
+    return f"{size / 2**30:,.1f} GiB" if size < 2**60 else f"2^{size.bit_length() - 1} bytes"

@@ -1,0 +1,118 @@
+"""The lowered form that simulators compile, and the one function that places noise in it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._circuit import Circuit, Gate
+from ._measurement import PauliString
+from ._noise import Noise
+from ._operations import Channel, Operation, Unitary, fold
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """A circuit with its noise written out, on its active qubits, numbered from 0.
+
+    Attributes:
+        circuit: The source, which gives the numbers of inputs, weights and outputs.
+        operations: Gates, fixed unitaries and channels, in order.
+        physical: The circuit's or device's own number for each active qubit.
+        measured: For each measured qubit of the circuit, the active qubit where it ends up.
+        readout: (P(1|0), P(0|1)) of each active qubit.
+    """
+
+    circuit: Circuit
+    operations: tuple[Operation, ...]
+    physical: tuple[int, ...]
+    measured: dict[int, int]
+    readout: tuple[tuple[float, float], ...]
+
+    @property
+    def n_qubits(self) -> int:
+        return len(self.physical)
+
+    @property
+    def has_channels(self) -> bool:
+        return any(isinstance(operation, Channel) for operation in self.operations)
+
+    @property
+    def strings(self) -> list[PauliString] | None:
+        """The observables on active qubits, or None when probabilities are measured."""
+        strings = self.circuit.measurement.strings
+        if strings is None:
+            return None
+        return [tuple(sorted((self.measured[q], p) for q, p in string)) for string in strings]
+
+    def confusion(self, qubit: int) -> np.ndarray:
+        """P(read | true) of an active qubit, as a 2×2 matrix."""
+        up, down = self.readout[qubit]
+        return np.array([[1 - up, down], [up, 1 - down]])
+
+
+class Device(ABC):
+    """Where a circuit's gates run, and what noise they meet there. Qubits are the device's own."""
+
+    @abstractmethod
+    def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
+        """The circuit's gates in the device's gate set, and where each of its qubits ends up."""
+
+    @abstractmethod
+    def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
+        """The noise that follows a routed gate."""
+
+    @abstractmethod
+    def readout(self, qubit: int) -> tuple[float, float]:
+        """(P(1|0), P(0|1)) of a qubit."""
+
+
+@dataclass(frozen=True)
+class UniformDevice(Device):
+    """A fully connected device that runs every gate, with the same `Noise` everywhere."""
+
+    noise: Noise
+
+    def route(self, circuit: Circuit) -> tuple[Sequence[Gate], Sequence[int]]:
+        return circuit.gates, range(circuit.n_qubits)
+
+    def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
+        kraus = self.noise.kraus(len(gate.qubits))
+        return [] if kraus is None else [Channel(gate.qubits, kraus)]
+
+    def readout(self, qubit: int) -> tuple[float, float]:
+        return self.noise.readout
+
+
+def measured_qubits(circuit: Circuit) -> list[int]:
+    strings = circuit.measurement.strings
+    if strings is None:
+        return list(range(circuit.n_qubits))
+    return sorted({qubit for string in strings for qubit, _ in string})
+
+
+def lower(circuit: Circuit, noise: Noise | Device | None = None, noise_scale: int = 1) -> Program:
+    """Route a circuit and put its noise in.
+
+    `noise_scale` (odd) folds the two-qubit gates after routing, for zero-noise extrapolation.
+    """
+    device = noise if isinstance(noise, Device) else UniformDevice(noise or Noise())
+    gates, ends = device.route(circuit)
+    read = {qubit: ends[qubit] for qubit in measured_qubits(circuit)}
+    physical = sorted({qubit for gate in gates for qubit in gate.qubits} | set(read.values()))
+    active = {qubit: index for index, qubit in enumerate(physical)}
+
+    def renumbered() -> Iterator[Operation]:
+        for gate in fold(gates, noise_scale):
+            qubits = tuple(active[qubit] for qubit in gate.qubits)
+            if isinstance(gate, Gate):
+                yield Gate(gate.name, qubits, gate.angle)
+            else:
+                yield Unitary(gate.name, qubits, gate.matrix)
+            for channel in device.channels(gate):
+                yield Channel(tuple(active[qubit] for qubit in channel.qubits), channel.kraus)
+
+    measured = {qubit: active[end] for qubit, end in read.items()}
+    readout = tuple(map(device.readout, physical))
+    return Program(circuit, tuple(renumbered()), tuple(physical), measured, readout)

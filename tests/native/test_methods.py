@@ -1,0 +1,70 @@
+"""Every method, on both executors, against Qiskit."""
+
+from functools import cache
+
+import pytest
+import torch
+
+from qspeech_core import lower
+from qspeech_native._executable import _Route
+from qspeech_native.density import DensityMatrix
+from qspeech_native.heisenberg import Heisenberg
+from qspeech_native.statevector import StateVector
+from tests.circuits import NOISES, qiskit_truth, random_arguments, random_circuit, value_and_gradients
+
+CASES = [
+    (method, seed, noise)
+    for seed in range(18)
+    for noise in [NOISES[seed // 3 % len(NOISES)], NOISES[0]][: 1 + (seed >= 3)]
+    for method in (Heisenberg, StateVector, DensityMatrix)
+    if not (method is Heisenberg and seed % 2) and not (method is StateVector and noise.kraus(1) is not None)
+]
+
+
+@cache
+def case(seed, noise):
+    circuit = random_circuit(seed, product_encoding=seed % 2 == 0)
+    x, w = random_arguments(circuit, seed=seed)
+    return lower(circuit, noise), x, w, qiskit_truth(circuit, noise, x, w)
+
+
+def executors(route):
+    return {
+        "kernel": route.kernel,
+        "prepared": lambda x, w: route.kernel.prepare(w[None])(x[None])[0],
+        "portable": lambda x, w: route.portable(w[None])(x[None])[0],
+    }
+
+
+@pytest.mark.parametrize(("method", "seed", "noise"), CASES)
+def test_values_and_gradients_match_qiskit(method, seed, noise):
+    program, x, w, truth = case(seed, noise)
+    route = _Route(method(program))
+    for name, executor in executors(route).items():
+        for dtype, tolerance in ((torch.float64, 1e-8), (torch.float32, 1e-5)):
+            found = value_and_gradients(
+                lambda x, w: route.finish(executor(x.to(dtype), w.to(dtype))).double(), x, w  # noqa: B023
+            )
+            torch.testing.assert_close(found, truth, atol=tolerance, rtol=0, msg=f"{name} {dtype}")
+
+
+@pytest.mark.parametrize("method", [Heisenberg, StateVector, DensityMatrix])
+@pytest.mark.parametrize("rows", [1, 16, 37, 5000])
+def test_groups_blocks_and_threads_agree_with_portable(method, rows):
+    circuit = random_circuit(4, product_encoding=True, n_gates=8)
+    x, w = random_arguments(circuit, rows=rows, groups=(3,))
+    route = _Route(method(lower(circuit)))
+    expected = value_and_gradients(lambda x, w: route.portable(w)(x), x, w)
+    torch.testing.assert_close(value_and_gradients(route.kernel, x, w), expected)
+
+
+@pytest.mark.parametrize("method", [Heisenberg, StateVector, DensityMatrix])
+def test_nan_spoils_its_own_row_and_no_other(method):
+    circuit = random_circuit(4, product_encoding=True, n_gates=8)
+    x, w = (t.detach() for t in random_arguments(circuit, rows=20))
+    x[3, 0] = torch.nan
+    for executor in executors(_Route(method(lower(circuit)))).values():
+        y = executor(x, w)
+        assert y[3].isnan().all()
+        assert y.isnan().any(-1).sum() == 1
+        assert executor(x, torch.cat([w[:-1], w[-1:] * torch.nan])).isnan().all()
