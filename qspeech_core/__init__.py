@@ -4,6 +4,7 @@ from ._angles import Input, Parameter, Weight, whole_number
 from ._backend import Backend, BackendOptions, Capabilities, ProgramBackend, get_backend
 from ._bases import Basis, assemble, measurement_bases
 from ._circuit import Circuit, Encoding, Gate, Variational
+from ._decompose import decompose
 from ._errors import (
     BackendError,
     BudgetError,
@@ -19,6 +20,7 @@ from ._executable import (
     ProgramExecutable,
     RemoteExecutable,
     describe_bytes,
+    rows_in_memory,
 )
 from ._gates import GATES, pauli_matrix
 from ._listing import BackendStatus, list_backends
@@ -44,8 +46,8 @@ __all__ = [
     "Capabilities", "Channel", "Circuit", "CircuitError", "Device", "Encoding", "Executable", "Gate", "Input",
     "JobError", "Measurement", "MissingExtraError", "Noise", "Operation", "Parameter", "PauliString", "Program",
     "ProgramBackend", "ProgramExecutable", "QSpeechError", "RemoteExecutable", "Runner", "Template", "Unitary",
-    "Usage", "Variational", "Weight", "apply_per_qubit", "assemble", "compose_kraus", "describe_bytes",
+    "Usage", "Variational", "Weight", "apply_per_qubit", "assemble", "compose_kraus", "decompose", "describe_bytes",
     "expand_readout", "explain", "get_backend", "get_device", "get_template", "hookimpl", "list_backends", "lower",
     "measurement_bases", "pauli_matrix", "register_backend", "register_device", "register_template",
-    "require_extra", "run", "shared_backend", "whole_number",
+    "require_extra", "rows_in_memory", "run", "shared_backend", "whole_number",
 ]

@@ -74,6 +74,9 @@ class Backend(ABC):
     target = ""
     """What tells this backend's device from others of its kind, for the journal. Never a secret."""
 
+    connection: Any = None
+    """An SDK object that the user gave us. On a remote backend it is never pickled."""
+
     def __init__(self, **options: Unpack[BackendOptions]) -> None:
         if self.extra:
             require_extra(*self.extra)
@@ -115,6 +118,8 @@ class Backend(ABC):
                 raise BackendError(f"backend {self.label!r} cannot honour {option}= here")
         if self.qpu and self.noise:
             raise BackendError("give noise= or qpu=, not both: a device brings its own noise")
+        if self.remote and self.seed is not None:
+            raise BackendError("a remote device cannot honour seed=")
         if self.remote and self.shots is None:
             raise BackendError("a remote device needs shots=, since its budget counts them")
 
@@ -146,6 +151,15 @@ class Backend(ABC):
             self._device = get_device(self.qpu)
         return self._device
 
+    def connected(self) -> Any:
+        """`connection`, or an error if pickling has dropped it."""
+        if self.connection is None:
+            raise BackendError(
+                f"the device of this {self.label!r} backend was left out when it was saved, since "
+                "it may hold credentials; make a new backend and pass it to set_backend"
+            )
+        return self.connection
+
     @property
     def usage(self) -> Usage:
         """What this backend has used so far. Exact runs on `native` are not counted."""
@@ -160,8 +174,9 @@ class Backend(ABC):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        # SDK objects may hold credentials, and are rebuilt on demand.
-        return vars(self) | {"_runners": {}, "_device": None}
+        # SDK objects may hold credentials. Ours are rebuilt on demand; a user's must be given again.
+        dropped = {"_runners": {}, "_device": None}
+        return vars(self) | dropped | ({"connection": None} if self.remote else {})
 
     def __repr__(self) -> str:
         names = ("qpu", "noise", "shots", "seed", "mitigate", "surrogate")

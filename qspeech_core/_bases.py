@@ -1,16 +1,17 @@
 """Measurement bases: which outputs share an evaluation, and how outcomes become outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
 from ._circuit import MAX_JOINT_QUBITS, Circuit, Gate
+from ._decompose import TO_Z
 from ._errors import BackendError
+from ._operations import Operation
 from ._program import Program
-
-_TO_Z = {"X": ["h"], "Y": ["sdg", "h"], "Z": []}
 
 
 def group_outputs(circuit: Circuit) -> list[tuple[dict[int, str], list[int]]]:
@@ -49,7 +50,11 @@ class Basis:
     @property
     def rotations(self) -> list[Gate]:
         pairs = zip(self.qubits, self.letters.values(), strict=True)
-        return [Gate(name, [qubit]) for qubit, letter in pairs for name in _TO_Z[letter]]
+        return [Gate(name, [qubit]) for qubit, letter in pairs for name in TO_Z[letter]]
+
+    def bound(self, values: Iterable[Any]) -> list[tuple[Operation, Any]]:
+        """`Program.bound`, followed by the rotations."""
+        return [*self.program.bound(values), *((gate, None) for gate in self.rotations)]
 
     def frequencies(self, outcomes: np.ndarray) -> np.ndarray:
         """Sampled outcomes (rows, shots) as a distribution (rows, 2ᵐ)."""

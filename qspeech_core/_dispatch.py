@@ -9,7 +9,7 @@ from ._backend import Backend
 from ._bases import group_outputs
 from ._circuit import Circuit
 from ._errors import BackendError
-from ._executable import Executable
+from ._executable import Executable, RemoteExecutable
 from ._meter import Usage
 
 
@@ -96,6 +96,8 @@ class Dispatched(Metered):
         # All jobs queue together, and only then do we wait.
         for job in jobs:
             job.start()
+        if isinstance(self.inner, RemoteExecutable):
+            self.inner.submitted()
         results = [job.result() for job in jobs]
         for job in jobs:
             journal.answered(job.key)

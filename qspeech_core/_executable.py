@@ -8,9 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ._angles import Input, Parameter
-from ._bases import Basis, assemble, measurement_bases
-from ._circuit import Gate
+from ._bases import assemble, measurement_bases
 from ._errors import BackendError
 from ._meter import Usage
 from ._program import Program
@@ -58,6 +56,9 @@ class RemoteExecutable(Executable):
 
     transient: tuple[type[Exception], ...] = (ConnectionError,)
 
+    def submitted(self) -> None:
+        """Called once all of a call's jobs are submitted, so that a batch can be closed."""
+
     @abstractmethod
     def submit(self, inputs: Tensor, weights: Tensor, tag: str) -> str:
         """Start one job under `tag`, and return its id."""
@@ -65,6 +66,11 @@ class RemoteExecutable(Executable):
     @abstractmethod
     def find(self, tag: str) -> list[str]:
         """The ids of the jobs that were submitted under `tag`."""
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        job_id = self.submit(inputs, weights, "qspeech")
+        self.submitted()
+        return self.collect(job_id).unflatten(0, inputs.shape[:2])
 
     @abstractmethod
     def collect(self, job_id: str) -> Tensor:
@@ -85,22 +91,7 @@ class ProgramExecutable(Executable):
         self.shots = backend.shots
         self.rng = backend.rng
         self.bases = measurement_bases(program)
-        angles = (op.angle for op in program.operations if isinstance(op, Gate))
-        self.parameters = [angle for angle in angles if isinstance(angle, Parameter)]
-        state_bytes = 16 * (4 if program.has_channels else 2) ** program.n_qubits
-        self._check_size(state_bytes)
-        row_bytes = max(self._row_bytes(state_bytes), 8 * (self.shots or 0))
-        self.max_rows = max(1, min(self.max_rows, 2**27 // row_bytes))
-
-    def _check_size(self, state_bytes: int) -> None:
-        if state_bytes > MAX_STATE_BYTES:
-            raise BackendError(
-                f"simulating {self.program.n_qubits} qubits needs {describe_bytes(state_bytes)} "
-                f"for one state, and the limit is {describe_bytes(MAX_STATE_BYTES)}"
-            )
-
-    def _row_bytes(self, state_bytes: int) -> int:
-        return state_bytes
+        self.max_rows = rows_in_memory(program, backend)
 
     @abstractmethod
     def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
@@ -110,23 +101,26 @@ class ProgramExecutable(Executable):
         Leave readout error out.
         """
 
-    def angles(self, inputs: Tensor, weights: Tensor) -> np.ndarray:
-        """The angle of each driven gate in each of the G·R rows."""
-        x, w = inputs.numpy(force=True), weights.numpy(force=True)[:, None]
-        angles = np.empty((*x.shape[:2], len(self.parameters)))
-        for column, angle in enumerate(self.parameters):
-            source = x if isinstance(angle, Input) else w
-            angles[..., column] = angle.scale * source[..., angle.index] + angle.offset
-        return angles.reshape(x.shape[0] * x.shape[1], -1)
-
-    def read(self, basis: Basis, distribution: np.ndarray) -> np.ndarray:
-        """Apply readout error. Override it where the device has already done so."""
-        return basis.misread(distribution, self.shots, self.rng)
-
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        angles = self.angles(inputs, weights)
-        found = [self.read(b, self.distribution(i, angles)) for i, b in enumerate(self.bases)]
+        angles = self.program.angles(inputs.numpy(force=True), weights.numpy(force=True))
+        found = [
+            basis.misread(self.distribution(number, angles), self.shots, self.rng)
+            for number, basis in enumerate(self.bases)
+        ]
         return torch.from_numpy(assemble(self.bases, found)).unflatten(0, inputs.shape[:2])
+
+
+def rows_in_memory(program: Program, backend: "Backend") -> int:
+    """How many rows' states and samples fit in about 128 MB. Refuses a state over the limit."""
+    row_bytes = 16 * (4 if program.has_channels else 2) ** program.n_qubits
+    if backend.remote:
+        row_bytes = 8 * 2 ** len(program.measured)
+    elif row_bytes > MAX_STATE_BYTES:
+        raise BackendError(
+            f"simulating {program.n_qubits} qubits needs {describe_bytes(row_bytes)} "
+            f"for one state, and the limit is {describe_bytes(MAX_STATE_BYTES)}"
+        )
+    return max(1, min(Executable.max_rows, 2**27 // max(row_bytes, 8 * (backend.shots or 0))))
 
 
 def describe_bytes(size: int) -> str:

@@ -68,6 +68,7 @@ class ReadoutCorrected(Executable):
     def __init__(
         self, backend: Backend, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable]
     ) -> None:
+        self.backend, self.circuit = backend, circuit
         errors = backend.readout_errors(circuit)
         if any(abs(1 - up - down) < 1e-3 for up, down in errors.values()):
             raise BackendError(f"readout errors {errors} erase the outcome; nothing can correct it")
@@ -99,7 +100,24 @@ class ReadoutCorrected(Executable):
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
         read = self.inner.forward(inputs, weights)
-        correction = self.correction.to(read)
+        correction = self._as_first_used(inputs, weights).to(read)
         if self.of_probabilities:
             return apply_per_qubit(correction, read)
         return read @ correction[:-1] + correction[-1]
+
+    def _as_first_used(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        """The correction that these rows got when they were run.
+
+        After a recalibration, a rerun would otherwise correct journalled results differently, hand
+        the next layer other inputs, and pay for that layer again.
+        """
+        journal = self.backend.journal
+        if journal is None or self.backend.meter.rehearsal is not None:
+            return self.correction
+        values = (tensor.numpy(force=True).tobytes() for tensor in (inputs, weights))
+        key = journal.key(repr((self.backend, self.circuit)).encode(), *values)
+        journal.answered(key)
+        if stored := journal.get(key, "correction"):
+            return torch.tensor(np.frombuffer(stored)).view(self.correction.shape)
+        journal.put(key, "correction", self.correction.numpy().tobytes())
+        return self.correction

@@ -1,11 +1,14 @@
 """The lowered form that simulators compile, and the one function that places noise in it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from ._angles import Input, Parameter
 from ._circuit import Circuit, Gate
 from ._measurement import PauliString
 from ._noise import Noise
@@ -45,6 +48,30 @@ class Program:
         if strings is None:
             return None
         return [tuple(sorted((self.measured[q], p) for q, p in string)) for string in strings]
+
+    @cached_property
+    def driven(self) -> dict[int, Parameter]:
+        """The angle of each gate that an input or weight drives, by its place in `operations`."""
+        return {
+            place: operation.angle
+            for place, operation in enumerate(self.operations)
+            if isinstance(operation, Gate) and isinstance(operation.angle, Parameter)
+        }
+
+    def angles(self, inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """From inputs (G, R, I) and weights (G, W): G·R rows, with a column a driven gate."""
+        groups, rows = inputs.shape[:2]
+        angles = np.empty((groups, rows, len(self.driven)))
+        for column, angle in enumerate(self.driven.values()):
+            source = inputs if isinstance(angle, Input) else weights[:, None]
+            angles[..., column] = angle.scale * source[..., angle.index] + angle.offset
+        return angles.reshape(groups * rows, len(self.driven))
+
+    def bound(self, values: Iterable[Any]) -> Iterator[tuple[Operation, Any]]:
+        """Each operation with its angle: the next of `values` if it is driven, or None if none."""
+        given = dict(zip(self.driven, values, strict=True))
+        for place, operation in enumerate(self.operations):
+            yield operation, given.get(place, getattr(operation, "angle", None))
 
     def confusion(self, qubit: int) -> np.ndarray:
         """P(read | true) of an active qubit, as a 2×2 matrix."""

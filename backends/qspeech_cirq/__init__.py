@@ -1,0 +1,68 @@
+"""The `cirq` backend, and Google's calibrated processors as devices."""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+from qspeech_core import (
+    Backend,
+    BackendError,
+    BackendOptions,
+    Capabilities,
+    Device,
+    Executable,
+    Program,
+    ProgramBackend,
+    hookimpl,
+    require_extra,
+)
+
+
+class CirqBackend(ProgramBackend):
+    """Runs on Cirq's simulators. With `qpu=`, it simulates that Google processor.
+
+    Args:
+        sampler: A `cirq.Sampler` to use instead. It gets circuits without noise, routed for `qpu`
+            if that is given. Any but Cirq's own simulators counts as remote, and needs a `budget`.
+        remote: False if `sampler` is another simulator that costs nothing.
+    """
+
+    name = "cirq"
+    capabilities = Capabilities(shots=True, noise=True, qpu=True)
+    extra = ("cirq", "cirq")
+
+    def __init__(
+        self, sampler: Any = None, remote: bool | None = None, **options: Unpack[BackendOptions]
+    ) -> None:
+        if sampler is not None:
+            import cirq
+
+            if not isinstance(sampler, cirq.Sampler):
+                raise BackendError(f"sampler must be a cirq.Sampler, got {type(sampler).__name__}")
+            if options.get("seed") is not None:
+                raise BackendError("seed= cannot reach a sampler that exists; seed the sampler")
+            self.connection, self.target = sampler, type(sampler).__qualname__
+            self.remote = not isinstance(sampler, cirq.SimulatesSamples) if remote is None else remote
+            self.capabilities = replace(self.capabilities, exact=False, noise=False)
+        super().__init__(**options)
+
+    def load(self, program: Program) -> Executable:
+        from ._executable import CirqExecutable
+
+        return CirqExecutable(program, self, self.connected() if self.target else None)
+
+
+def _google_device(name: str) -> Device:
+    require_extra("cirq", "cirq", "cirq_google")
+    from ._google import GoogleDevice
+
+    return GoogleDevice(name)
+
+
+@hookimpl
+def qspeech_backends() -> dict[str, type[Backend]]:
+    return {"cirq": CirqBackend}
+
+
+@hookimpl
+def qspeech_devices() -> dict[str, Any]:
+    return dict.fromkeys(("rainbow", "weber", "willow_pink"), _google_device)

@@ -1,0 +1,80 @@
+"""The `aer` and `ibm` backends, and IBM's processors as devices."""
+
+from typing import Any, Unpack
+
+from qspeech_core import (
+    Backend,
+    BackendError,
+    BackendOptions,
+    Capabilities,
+    Device,
+    Executable,
+    Program,
+    ProgramBackend,
+    hookimpl,
+    require_extra,
+)
+
+_IBM_EXTRA = ("ibm", "qiskit_ibm_runtime", "qiskit_aer")
+
+
+class AerBackend(ProgramBackend):
+    """Runs on Qiskit Aer: a state vector, or with gate noise a density matrix."""
+
+    name = "aer"
+    capabilities = Capabilities(shots=True, noise=True, qpu=True)
+    extra = ("qiskit", "qiskit_aer")
+
+    def load(self, program: Program) -> Executable:
+        from ._aer import AerExecutable
+
+        return AerExecutable(program, self)
+
+
+class IbmBackend(ProgramBackend):
+    """Runs on IBM Runtime's Sampler: `qpu="fake_…"` locally, `qpu="ibm_…"` on the saved account.
+
+    Args:
+        mode: "job", or "batch" to queue each call's jobs together.
+        timeout: Seconds to wait for a job. A job that takes longer is collected by a rerun.
+    """
+
+    name = "ibm"
+    capabilities = Capabilities(exact=False, shots=True, qpu=True)
+    extra = _IBM_EXTRA
+
+    def __init__(
+        self, mode: str = "job", timeout: float | None = None, **options: Unpack[BackendOptions]
+    ) -> None:
+        qpu = options.get("qpu") or ""
+        if not qpu.startswith(("fake_", "ibm_")):
+            raise BackendError(
+                f'backend "ibm" needs qpu="fake_manila", another fake_… device or an ibm_… one; '
+                f"got {qpu or None!r}"
+            )
+        if mode not in ("job", "batch"):
+            raise BackendError(f'mode must be "job" or "batch", got {mode!r}')
+        self.mode, self.timeout, self.remote = mode, timeout, qpu.startswith("ibm_")
+        super().__init__(**options)
+
+    def load(self, program: Program) -> Executable:
+        from ._sampler import SamplerExecutable
+
+        return SamplerExecutable(program, self)
+
+
+def _ibm_device(name: str) -> Device:
+    require_extra(*_IBM_EXTRA)
+    from ._device import IbmDevice
+
+    return IbmDevice(name)
+
+
+@hookimpl
+def qspeech_backends() -> dict[str, type[Backend]]:
+    return {"aer": AerBackend, "ibm": IbmBackend}
+
+
+@hookimpl
+def qspeech_devices() -> dict[str, Any]:
+    return {"fake_*": _ibm_device, "ibm_*": _ibm_device}

@@ -1,0 +1,60 @@
+"""A program as one symbolic Cirq circuit for each measurement basis, swept over the rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import cirq
+import numpy as np
+import sympy
+
+from qspeech_core import Backend, Basis, Channel, Program, ProgramExecutable
+
+from ._gates import cirq_gate, google_gate
+
+
+class CirqExecutable(ProgramExecutable):
+    def __init__(self, program: Program, backend: Backend, sampler: Any) -> None:
+        self.qubits = [cirq.LineQubit(qubit) for qubit in program.physical]
+        self.gate = cirq_gate
+        if sampler is not None:
+            # The sampler brings its own noise.
+            gates = tuple(op for op in program.operations if not isinstance(op, Channel))
+            program = replace(program, operations=gates, readout=((0.0, 0.0),) * program.n_qubits)
+            if (grid := getattr(backend.device, "qubits", None)) is not None:
+                self.qubits, self.gate = [grid[qubit] for qubit in program.physical], google_gate
+        super().__init__(program, backend)
+        # Channels are in the circuit: a simulator's `noise=` misplaces them in a symbolic one.
+        simulator = cirq.DensityMatrixSimulator if program.has_channels else cirq.Simulator
+        self.sampler = sampler or simulator(
+            dtype=np.complex128, seed=int(self.rng.integers(2**31)), split_untangled_states=False
+        )
+        self.names = [f"a{column}" for column in range(len(program.driven))]
+        self.circuits = list(map(self._circuit, self.bases))
+
+    def _circuit(self, basis: Basis) -> Any:
+        circuit = cirq.Circuit(
+            self.gate(operation, angle).on(*(self.qubits[qubit] for qubit in operation.qubits))
+            for operation, angle in basis.bound(map(sympy.Symbol, self.names))
+        )
+        if self.shots:
+            measured = [self.qubits[qubit] for qubit in basis.qubits]
+            circuit.append(cirq.Moment(cirq.measure(*measured, key="outcome")))
+        return circuit.freeze()
+
+    def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
+        setting, circuit = self.bases[basis], self.circuits[basis]
+        rows = (dict(zip(self.names, row, strict=True)) for row in (angles / np.pi).tolist())
+        sweep = cirq.ListSweep(rows)
+        if self.shots:
+            results = self.sampler.run_sweep(circuit, sweep, repetitions=self.shots)
+            place_values = 2 ** np.arange(len(setting.qubits))[::-1]
+            outcomes = [result.measurements["outcome"] @ place_values for result in results]
+            return setting.frequencies(np.array(outcomes))
+        # With the measured qubits first, the others are the low bits to sum over.
+        order = dict.fromkeys([*setting.qubits, *range(len(self.qubits))])
+        results = self.sampler.simulate_sweep_iter(circuit, sweep, [self.qubits[q] for q in order])
+        if self.program.has_channels:
+            full = [result.final_density_matrix.diagonal().real for result in results]
+        else:
+            full = [np.abs(result.final_state_vector) ** 2 for result in results]
+        return np.reshape(full, (len(angles), 2 ** len(setting.qubits), -1)).sum(-1)

@@ -1,0 +1,94 @@
+"""Google's processors, from the layouts and median calibrations that `cirq_google` ships."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import cirq
+import cirq_google
+import numpy as np
+
+from qspeech_core import BackendError, Channel, Circuit, Device, Gate, Unitary, decompose
+
+from ._gates import google_gate
+
+
+class GoogleDevice(Device):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.metadata = cirq_google.engine.create_device_from_processor_id(name).metadata
+        self.properties = cirq_google.engine.load_device_noise_properties(name)
+        self.model = cirq_google.NoiseModelFromGoogleNoiseProperties(self.properties)
+        self.qubits = sorted(self.metadata.qubit_set)
+        self.number = {qubit: number for number, qubit in enumerate(self.qubits)}
+        # The Sycamore processors list CZ, but their calibrations have errors only for √iSWAP.
+        calibrated = {identifier.gate_type for identifier in self.properties.gate_pauli_errors}
+        self.has_cz = cirq.CZPowGate in calibrated
+        self._channels: dict[tuple[str, tuple[int, ...]], list[Channel]] = {}
+
+    def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
+        if circuit.n_qubits > len(self.qubits):
+            raise BackendError(
+                f"the circuit needs {circuit.n_qubits} qubits; {self.name} has {len(self.qubits)}"
+            )
+        line = cirq.LineQubit.range(circuit.n_qubits)
+        # The router only moves operations, so identities tagged with our gates can stand in.
+        stand_ins = cirq.Circuit(cirq.I.on_each(line))
+        for gate in (part for whole in circuit.gates for part in decompose(whole)):
+            qubits = [line[qubit] for qubit in gate.qubits]
+            stand_ins.append(cirq.IdentityGate(len(qubits)).on(*qubits).with_tags(gate))
+        routed, start, moves = cirq.RouteCQC(self.metadata.nx_graph).route_circuit(stand_ins)
+        gates = [gate for operation in routed.all_operations() for gate in self._native(operation)]
+        return _merged(gates), [self.number[moves[start[qubit]]] for qubit in line]
+
+    def _native(self, operation: Any) -> Iterator[Gate | Unitary]:
+        qubits = [self.number[qubit] for qubit in operation.qubits]
+        if operation.tags:
+            parts = [Gate(operation.tags[0].name, qubits, operation.tags[0].angle)]
+        else:
+            parts = decompose(Gate("swap", qubits)) if len(qubits) == 2 else []
+        for gate in parts:
+            if gate.name != "cx":
+                yield gate
+            elif self.has_cz:
+                h = Gate("h", gate.qubits[1:])
+                yield from (h, Gate("cz", gate.qubits), h)
+            else:
+                pair = (self.qubits[qubit] for qubit in gate.qubits)
+                for part in cirq.two_qubit_matrix_to_sqrt_iswap_operations(*pair, gate.matrix):
+                    on = tuple(self.number[qubit] for qubit in part.qubits)
+                    yield Unitary("sqrt_iswap" if len(on) == 2 else "u", on, cirq.unitary(part))
+
+    def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
+        key = gate.name, gate.qubits
+        if key not in self._channels:
+            qubits = [self.qubits[qubit] for qubit in gate.qubits]
+            alone = cirq.Circuit(google_gate(gate, 1.0).on(*qubits))
+            _, *errors = alone.with_noise(self.model).all_operations()
+            self._channels[key] = [
+                Channel(tuple(self.number[q] for q in error.qubits), np.array(cirq.kraus(error)))
+                for error in errors
+            ]
+        return self._channels[key]
+
+    def readout(self, qubit: int) -> tuple[float, float]:
+        up, down = self.properties.readout_errors[self.qubits[qubit]]
+        return up, down
+
+
+def _merged(gates: list[Gate | Unitary]) -> list[Gate | Unitary]:
+    """Each run of fixed one-qubit gates as a single one, which the processor runs as one pulse."""
+    merged: list[Gate | Unitary] = []
+    open_run: dict[int, int] = {}
+    for gate in gates:
+        qubit = gate.qubits[0]
+        if len(gate.qubits) > 1 or not isinstance(getattr(gate, "angle", None), float | None):
+            for each in gate.qubits:
+                open_run.pop(each, None)
+            merged.append(gate)
+        elif qubit in open_run:
+            at = open_run[qubit]
+            merged[at] = Unitary("u", gate.qubits, gate.matrix @ merged[at].matrix)
+        else:
+            open_run[qubit] = len(merged)
+            merged.append(Unitary("u", gate.qubits, gate.matrix))
+    return merged

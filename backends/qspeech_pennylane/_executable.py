@@ -1,0 +1,81 @@
+"""A program as one broadcast PennyLane tape for each measurement basis."""
+
+from typing import Any
+
+import numpy as np
+import pennylane as qp
+
+from qspeech_core import (
+    Backend,
+    BackendError,
+    Channel,
+    Operation,
+    Program,
+    ProgramExecutable,
+    Unitary,
+)
+
+_GATES = {
+    "h": qp.Hadamard,
+    "x": qp.X,
+    "y": qp.Y,
+    "z": qp.Z,
+    "s": qp.S,
+    "t": qp.T,
+    "sx": qp.SX,
+    "cx": qp.CNOT,
+    "cz": qp.CZ,
+    "swap": qp.SWAP,
+    **{name: getattr(qp, name.upper()) for name in ("rx", "ry", "rz", "crx", "cry", "crz")},
+    **{f"r{axes.lower()}": getattr(qp, f"Ising{axes}") for axes in ("XX", "YY", "ZZ")},
+}
+
+
+def _operator(operation: Operation, angle: Any, wires: list[Any]) -> Any:
+    on = [wires[qubit] for qubit in operation.qubits]
+    if isinstance(operation, Channel):
+        return qp.QubitChannel(list(operation.kraus), on)
+    if isinstance(operation, Unitary):
+        return qp.QubitUnitary(operation.matrix, on)
+    if operation.name.endswith("dg"):
+        return qp.adjoint(_GATES[operation.name.removesuffix("dg")](on))
+    return _GATES[operation.name](*([] if angle is None else [angle]), wires=on)
+
+
+class PennyLaneExecutable(ProgramExecutable):
+    def __init__(self, program: Program, backend: Backend, device: Any) -> None:
+        super().__init__(program, backend)
+        if device is None:
+            device = "default.mixed" if program.has_channels else "default.qubit"
+        if isinstance(device, str):
+            seeded = {} if backend.seed is None else {"seed": int(self.rng.integers(2**31))}
+            try:
+                device = qp.device(device, wires=program.n_qubits, **seeded)
+            except qp.exceptions.DeviceError as error:
+                raise BackendError(f"PennyLane has no device {device!r}: {error}") from error
+        self.device = device
+        self.wires = list(device.wires or range(program.n_qubits))
+        if len(self.wires) < program.n_qubits:
+            raise BackendError(
+                f"the circuit needs {program.n_qubits} qubits; {device.name} has {len(self.wires)}"
+            )
+
+    def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
+        setting = self.bases[basis]
+        if len(angles) > 1 and not angles.size:
+            return np.concatenate([self.distribution(basis, row[None]) for row in angles])
+        # An angle that all rows share stays a scalar, which PennyLane applies faster. One column
+        # must still be a vector, or all rows would get the same samples.
+        shared = (angles == angles[0]).all(0)
+        shared[:1] = len(angles) == 1
+        columns = [c[0] if same else c for c, same in zip(angles.T, shared, strict=True)]
+        tape = qp.tape.QuantumScript(
+            [_operator(*pair, self.wires) for pair in setting.bound(columns)],
+            [qp.probs(wires=[self.wires[qubit] for qubit in setting.qubits])],
+            shots=self.shots,
+        )
+        try:
+            (result,) = qp.execute([tape], self.device, diff_method=None, cache=False)
+        except qp.exceptions.DeviceError as error:
+            raise BackendError(f"{self.device.name} cannot run this circuit: {error}") from error
+        return np.asarray(result, dtype=float).reshape(len(angles), -1)

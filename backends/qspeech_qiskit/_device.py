@@ -1,0 +1,125 @@
+"""An IBM processor, real or fake: its routing and its calibrated errors."""
+
+import copy
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import qiskit_ibm_runtime as runtime
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterExpression, ParameterVector
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import Kraus, Operator
+from qiskit.transpiler import generate_preset_pass_manager
+from qiskit_aer.noise.device import basic_device_gate_errors
+from qiskit_ibm_runtime import fake_provider
+
+from qspeech_core import (
+    GATES,
+    BackendError,
+    Channel,
+    Circuit,
+    Device,
+    Gate,
+    Parameter,
+    Unitary,
+    compose_kraus,
+)
+
+from ._gates import append
+
+
+def _fake(name: str) -> Any:
+    kinds = (kind for kind in vars(fake_provider).values() if hasattr(kind, "backend_name"))
+    fakes = {kind.backend_name: kind for kind in kinds if isinstance(kind.backend_name, str)}
+    if name not in fakes:
+        raise BackendError(f"unknown device {name!r}; IBM's fakes are {', '.join(sorted(fakes))}")
+    return fakes[name]()
+
+
+class IbmDevice(Device):
+    def __init__(self, name: str) -> None:
+        self.name, self.service = name, None
+        if name.startswith("fake_"):
+            self.backend = _fake(name)
+        else:
+            try:
+                self.service = runtime.QiskitRuntimeService()
+                self.backend = self.service.backend(name)
+            except QiskitError as error:
+                # Only the type: the SDK's message may quote the account.
+                raise BackendError(
+                    f"cannot open {name} with the saved IBM Quantum account "
+                    f"({type(error).__name__}); see QiskitRuntimeService.save_account"
+                ) from None
+        self.properties = self.backend.properties()
+        if self.properties is None:
+            raise BackendError(f"{name} has no calibration data")
+        self._routes: dict[Any, tuple[list[Gate | Unitary], list[int]]] = {}
+        self._channels: dict[tuple[str, tuple[int, ...]], list[Channel]] = {}
+
+    def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
+        # The layout depends on the gates alone: not on the measurement, and not on which numbers
+        # drive them. So a twin, its device and every mitigation all use the same qubits.
+        driven = [g.angle for g in circuit.gates if isinstance(g.angle, Parameter)]
+        key = circuit.n_qubits, circuit.gates
+        if key not in self._routes:
+            self._routes[key] = self._transpile(circuit, driven)
+        return self._routes[key]
+
+    def _transpile(
+        self, circuit: Circuit, driven: list[Parameter]
+    ) -> tuple[list[Gate | Unitary], list[int]]:
+        if circuit.n_qubits > self.backend.num_qubits:
+            raise BackendError(
+                f"the circuit needs {circuit.n_qubits} qubits; "
+                f"{self.name} has {self.backend.num_qubits}"
+            )
+        symbols = iter(ParameterVector("a", len(driven)))
+        logical = QuantumCircuit(circuit.n_qubits)
+        for gate in circuit.gates:
+            angle = next(symbols) if isinstance(gate.angle, Parameter) else gate.angle
+            append(logical, gate, angle, list(gate.qubits))
+        logical.measure_all()
+        # Level 1 neither merges driven rotations nor drops phases before the measurement.
+        routed = generate_preset_pass_manager(1, self.backend, seed_transpiler=0).run(logical)
+        gates: list[Gate | Unitary] = []
+        for instruction in routed.data:
+            operation = instruction.operation
+            qubits = tuple(routed.find_bit(qubit).index for qubit in instruction.qubits)
+            if operation.name in GATES:
+                angles = [_angle(expression, driven) for expression in operation.params]
+                gates.append(Gate(operation.name, qubits, *angles))
+            elif operation.name not in ("measure", "barrier"):
+                matrix = Operator(operation).reverse_qargs().data
+                gates.append(Unitary(operation.name, qubits, matrix))
+        return gates, routed.layout.final_index_layout() if routed.layout else list(range(circuit.n_qubits))
+
+    def properties_of(self, qubits: Collection[int]) -> Any:
+        """The calibration without the gates on other qubits, whose errors take seconds to build."""
+        trimmed = copy.copy(self.properties)
+        trimmed.gates = [gate for gate in trimmed.gates if set(gate.qubits) <= set(qubits)]
+        return trimmed
+
+    def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
+        key = gate.name, gate.qubits
+        if key not in self._channels:
+            errors = basic_device_gate_errors(self.properties_of(gate.qubits))
+            for name, qubits, error in errors:
+                kraus = compose_kraus([np.array(Kraus(error).data)])
+                self._channels[name, tuple(qubits)] = [Channel(tuple(qubits[::-1]), kraus)]
+        return self._channels.setdefault(key, [])
+
+    def readout(self, qubit: int) -> tuple[float, float]:
+        known = {name: value for name, (value, _) in self.properties.qubit_property(qubit).items()}
+        either = known.get("readout_error", 0.0)
+        return known.get("prob_meas1_prep0", either), known.get("prob_meas0_prep1", either)
+
+
+def _angle(expression: Any, driven: list[Parameter]) -> float | Parameter:
+    """A transpiled angle, which is affine in at most one of the original ones."""
+    if not isinstance(expression, ParameterExpression) or not expression.parameters:
+        return float(expression)
+    (symbol,) = expression.parameters
+    at_zero, at_one = (float(expression.bind({symbol: value})) for value in (0, 1))
+    return driven[symbol.index] * (at_one - at_zero) + at_zero
