@@ -10,7 +10,11 @@ from ._errors import CircuitError
 
 def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
     """`value` as an int, or a `CircuitError` that names it."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise CircuitError(f"{name} must be a whole number {bounds}, got {value!r}")
     return int(value)

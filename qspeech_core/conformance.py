@@ -49,7 +49,9 @@ class Subject:
             options.setdefault("shots", _SHOTS)
         return self.factory(**options)
 
-    def expect(self, what: str, circuit: Circuit, shape: tuple[int, ...] = (3,), **options: Any) -> None:
+    def expect(
+        self, what: str, circuit: Circuit, shape: tuple[int, ...] = (3,), **options: Any
+    ) -> None:
         backend = self.make(**options)
         x, w = _arguments(circuit, shape)
         found, expected = run(circuit, x, w, backend), reference(circuit, x, w, backend)
@@ -142,7 +144,9 @@ def shot_statistics(subject: Subject) -> None:
     expected = reference(bell, x[:1], w, backend)[0]
     _compare("whole counts", first * shots / 2, (first * shots / 2).round(), 1e-3)
     _compare("mean", first.mean(0), expected, _bound(expected, bell, rows * shots))
-    scaled = (torch.stack([first, second]) - expected)[..., 0] / ((1 - expected[0] ** 2) / shots).sqrt()
+    scaled = (torch.stack([first, second]) - expected)[..., 0] / (
+        (1 - expected[0] ** 2) / shots
+    ).sqrt()
     _require(
         abs(scaled[0].var() - 1) < _SIGMAS * (2 / rows) ** 0.5,
         f"equal rows vary {scaled[0].var():.2f} times as much as independent samples would",
@@ -169,7 +173,9 @@ def gradients(subject: Subject) -> None:
     circuit, backend = Circuit(2, [first, shared, again], Measurement(["X0 Z1"])), subject.make()
     x, w = (tensor.requires_grad_() for tensor in _arguments(circuit, (1,)))
     found, expected = (
-        torch.cat([g.flatten() for g in torch.autograd.grad(f(circuit, x, w, backend).sum(), (x, w))])
+        torch.cat(
+            [g.flatten() for g in torch.autograd.grad(f(circuit, x, w, backend).sum(), (x, w))]
+        )
         for f in (run, reference)
     )
     # A slope adds up shifted evaluations whose squared coefficients sum to less than 1.

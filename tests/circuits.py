@@ -9,7 +9,16 @@ from qiskit.quantum_info import DensityMatrix, Operator
 from qiskit_aer import noise as aer_noise
 
 from qspeech_core import (
-    GATES, Circuit, Encoding, Gate, Input, Measurement, Noise, Parameter, Variational, Weight,
+    GATES,
+    Circuit,
+    Encoding,
+    Gate,
+    Input,
+    Measurement,
+    Noise,
+    Parameter,
+    Variational,
+    Weight,
 )
 
 NOISES = [
@@ -18,8 +27,13 @@ NOISES = [
     Noise(amplitude_damping=0.07),
     Noise(phase_damping=0.09),
     Noise(readout=(0.03, 0.11)),
-    Noise(depolarizing_1q=0.02, depolarizing_2q=0.04, amplitude_damping=0.03, phase_damping=0.05,
-          readout=(0.08, 0.02)),
+    Noise(
+        depolarizing_1q=0.02,
+        depolarizing_2q=0.04,
+        amplitude_damping=0.03,
+        phase_damping=0.05,
+        readout=(0.08, 0.02),
+    ),
 ]
 
 
@@ -43,16 +57,22 @@ def random_circuit(seed, product_encoding=False, n_gates=None):
         gate = Gate(str(name), rng.permutation(n)[: spec.n_qubits], angle)
         stages.append((Encoding if isinstance(angle, Input) else Variational)([gate]))
     strings = [
-        " ".join(f"{rng.choice(list('XYZ'))}{q}" for q in rng.permutation(n)[: rng.integers(1, n + 1)])
+        " ".join(
+            f"{rng.choice(list('XYZ'))}{q}" for q in rng.permutation(n)[: rng.integers(1, n + 1)]
+        )
         for _ in range(3)
     ]
-    return Circuit(n, stages, Measurement.probabilities() if seed % 3 == 2 else Measurement(strings))
+    return Circuit(
+        n, stages, Measurement.probabilities() if seed % 3 == 2 else Measurement(strings)
+    )
 
 
 def random_arguments(circuit, rows=2, seed=0, groups=()):
     generator = torch.Generator().manual_seed(seed)
     shapes = (*groups, rows, circuit.n_inputs), (*groups, circuit.n_weights)
-    return [torch.randn(s, generator=generator, dtype=torch.float64).requires_grad_() for s in shapes]
+    return [
+        torch.randn(s, generator=generator, dtype=torch.float64).requires_grad_() for s in shapes
+    ]
 
 
 def value_and_gradients(function, x, w):
@@ -98,8 +118,10 @@ def qiskit_values(circuit, noise, x, w):
     values = []
     for string in circuit.measurement.strings:
         # Reading +1 as −1 with probability `up`, and the reverse with `down`.
-        read = [(1 - up - down) * Operator.from_label(p) + (down - up) * Operator.from_label("I")
-                for _, p in string]
+        read = [
+            (1 - up - down) * Operator.from_label(p) + (down - up) * Operator.from_label("I")
+            for _, p in string
+        ]
         operator = reduce(Operator.expand, read)
         values.append(state.expectation_value(operator, [q for q, _ in string]).real)
     return np.array(values)
@@ -113,8 +135,13 @@ def qiskit_truth(circuit, noise, x, w):
     slopes = []
     for row, weight in zip(x, weights, strict=True):
         point, steps = np.concatenate([row, w]), 1e-5 * np.eye(len(row) + len(w))
-        sides = [[weight @ qiskit_values(circuit, noise, *np.split(point + s * step, [len(row)]))
-                  for step in steps] for s in (1, -1)]
+        sides = [
+            [
+                weight @ qiskit_values(circuit, noise, *np.split(point + s * step, [len(row)]))
+                for step in steps
+            ]
+            for s in (1, -1)
+        ]
         slopes.append(np.subtract(*sides) / 2e-5)
     grad_x, grad_w = np.split(np.array(slopes), [x.shape[1]], axis=1)
     return tuple(map(torch.tensor, (y, grad_x, grad_w.sum(0))))

@@ -41,7 +41,9 @@ class CirqBackend(ProgramBackend):
             if options.get("seed") is not None:
                 raise BackendError("seed= cannot reach a sampler that exists; seed the sampler")
             self.connection, self.target = sampler, type(sampler).__qualname__
-            self.remote = not isinstance(sampler, cirq.SimulatesSamples) if remote is None else remote
+            self.remote = (
+                not isinstance(sampler, cirq.SimulatesSamples) if remote is None else remote
+            )
             self.capabilities = replace(self.capabilities, exact=False, noise=False)
         super().__init__(**options)
 

@@ -56,7 +56,9 @@ def google_gate(operation: Operation, angle: Any) -> Any:
     name = getattr(operation, "name", "")
     if name in ("rx", "ry"):
         axis = 0.5 * (name == "ry")
-        return cirq.PhasedXZGate(x_exponent=half_turns(angle), z_exponent=0, axis_phase_exponent=axis)
+        return cirq.PhasedXZGate(
+            x_exponent=half_turns(angle), z_exponent=0, axis_phase_exponent=axis
+        )
     if name == "rz":
         return cirq.ZPowGate(exponent=half_turns(angle))
     if len(operation.qubits) == 1 and not isinstance(operation, Channel):

@@ -52,7 +52,9 @@ class Kernel:
         threads = int(blocks * method.block_cost / _NANOSECONDS_PER_THREAD)
         if threads > 2:
             room = MAX_STATE_BYTES // (x.itemsize * LANES * method.kernel_values)
-            threads = min(threads // (1 if total.size else 3), blocks, room, torch.get_num_threads())
+            threads = min(
+                threads // (1 if total.size else 3), blocks, room, torch.get_num_threads()
+            )
         else:
             threads = 1
         if threads <= 1:

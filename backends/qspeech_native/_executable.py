@@ -47,7 +47,9 @@ class _Route:
                 values = rows_to_outputs(inputs)
             else:
                 recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
-                values = torch.cat([recomputed(rows_to_outputs, x) for x in inputs.split(chunk, 1)], 1)
+                values = torch.cat(
+                    [recomputed(rows_to_outputs, x) for x in inputs.split(chunk, 1)], 1
+                )
             # A NaN spoils the whole row, even the outputs that do not depend on it.
             return values + ((0 * inputs).sum(-1, keepdim=True) + spoilt)
 

@@ -78,7 +78,9 @@ def _call(builder: Any, name: str, vector: Vector, *values: Any) -> Any:
     kind = values[0].type
     signature = ir.FunctionType(kind, [kind] * len(values))
     full_name = f"llvm.{name}.v{LANES}f{vector.dtype.bitwidth}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, full_name), values)
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), values
+    )
 
 
 @intrinsic

@@ -39,7 +39,9 @@ class PennyLaneBackend(ProgramBackend):
             self.remote = not self.target.startswith(_LOCAL_FAMILIES) if remote is None else remote
             self.capabilities = replace(self.capabilities, noise=not self.remote)
             if not isinstance(device, str) and options.get("seed") is not None:
-                raise BackendError("seed= cannot reach a device that exists; seed the device itself")
+                raise BackendError(
+                    "seed= cannot reach a device that exists; seed the device itself"
+                )
         super().__init__(**options)
 
     def load(self, program: Program) -> Executable:

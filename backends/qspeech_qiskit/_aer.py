@@ -53,7 +53,9 @@ class AerExecutable(ProgramExecutable):
         options = {"shots": self.shots or 1, "seed_simulator": int(self.rng.integers(2**62))}
         circuits = [self.circuits[basis]]
         if angles.size:
-            options["parameter_binds"] = [dict(zip(self.parameters, angles.T.tolist(), strict=True))]  # type: ignore[assignment]
+            options["parameter_binds"] = [
+                dict(zip(self.parameters, angles.T.tolist(), strict=True))
+            ]  # type: ignore[assignment]
         else:
             circuits *= len(angles)
         result = self.simulator.run(circuits, **options).result()

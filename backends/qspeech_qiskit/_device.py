@@ -93,7 +93,9 @@ class IbmDevice(Device):
             elif operation.name not in ("measure", "barrier"):
                 matrix = Operator(operation).reverse_qargs().data
                 gates.append(Unitary(operation.name, qubits, matrix))
-        return gates, routed.layout.final_index_layout() if routed.layout else list(range(circuit.n_qubits))
+        return gates, routed.layout.final_index_layout() if routed.layout else list(
+            range(circuit.n_qubits)
+        )
 
     def properties_of(self, qubits: Collection[int]) -> Any:
         """The calibration without the gates on other qubits, whose errors take seconds to build."""

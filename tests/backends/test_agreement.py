@@ -5,8 +5,24 @@ import math
 import pytest
 import torch
 
-from qspeech_core import Circuit, Encoding, Gate, Input, Measurement, Noise, Variational, get_backend, run
-from tests.circuits import NOISES, qiskit_truth, random_arguments, random_circuit, value_and_gradients
+from qspeech_core import (
+    Circuit,
+    Encoding,
+    Gate,
+    Input,
+    Measurement,
+    Noise,
+    Variational,
+    get_backend,
+    run,
+)
+from tests.circuits import (
+    NOISES,
+    qiskit_truth,
+    random_arguments,
+    random_circuit,
+    value_and_gradients,
+)
 
 SIMULATORS = ["native", "pennylane", "aer", "cirq"]
 

@@ -10,14 +10,21 @@ from qspeech_native._executable import _Route
 from qspeech_native.density import DensityMatrix
 from qspeech_native.heisenberg import Heisenberg
 from qspeech_native.statevector import StateVector
-from tests.circuits import NOISES, qiskit_truth, random_arguments, random_circuit, value_and_gradients
+from tests.circuits import (
+    NOISES,
+    qiskit_truth,
+    random_arguments,
+    random_circuit,
+    value_and_gradients,
+)
 
 CASES = [
     (method, seed, noise)
     for seed in range(18)
     for noise in [NOISES[seed // 3 % len(NOISES)], NOISES[0]][: 1 + (seed >= 3)]
     for method in (Heisenberg, StateVector, DensityMatrix)
-    if not (method is Heisenberg and seed % 2) and not (method is StateVector and noise.kraus(1) is not None)
+    if not (method is Heisenberg and seed % 2)
+    and not (method is StateVector and noise.kraus(1) is not None)
 ]
 
 
@@ -43,7 +50,9 @@ def test_values_and_gradients_match_qiskit(method, seed, noise):
     for name, executor in executors(route).items():
         for dtype, tolerance in ((torch.float64, 1e-8), (torch.float32, 1e-5)):
             found = value_and_gradients(
-                lambda x, w: route.finish(executor(x.to(dtype), w.to(dtype))).double(), x, w  # noqa: B023
+                lambda x, w: route.finish(executor(x.to(dtype), w.to(dtype))).double(),
+                x,
+                w,
             )
             torch.testing.assert_close(found, truth, atol=tolerance, rtol=0, msg=f"{name} {dtype}")
 

@@ -65,7 +65,9 @@ def row_arrays(
             offsets.append((local[target], local[source]))
             parts.append([*each.parts[:, target, source], 0.0, 0.0][:3])
         kind = FIXED if each.angle is None else BY_INPUT if type(each.angle) is Input else BY_WEIGHT
-        passes.append((kind, n_angles if kind == FIXED else len(angles), local[-1], first, len(offsets)))
+        passes.append(
+            (kind, n_angles if kind == FIXED else len(angles), local[-1], first, len(offsets))
+        )
         if each.angle is not None:
             angles.append(each.angle)
     ground = np.zeros(1, dtype=np.int64)

@@ -59,7 +59,9 @@ class Propagation:
             self._merge(np.where(part > 0, cosine + part - 1, 0)[entry])
         self.work += len(source) * (8 if self.keys.dtype == object else 1)
         if self.work > self.cap:
-            raise UnsuitableError(f"its terms keep multiplying ({len(source):,} when planning stopped)")
+            raise UnsuitableError(
+                f"its terms keep multiplying ({len(source):,} when planning stopped)"
+            )
 
     def _merge(self, factors: np.ndarray) -> None:
         """Add up the terms that share a key, and give a new slot to each sum or product."""

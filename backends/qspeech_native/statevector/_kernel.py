@@ -22,7 +22,9 @@ from ._plan import CZ, FUSED, INPUT_ROTATION
 
 
 @helper
-def _half_angle(kind: int, number: int, of_inputs: np.ndarray, table: np.ndarray) -> tuple[Any, Any]:
+def _half_angle(
+    kind: int, number: int, of_inputs: np.ndarray, table: np.ndarray
+) -> tuple[Any, Any]:
     """The cosine and sine of half a rotation's angle."""
     if kind == INPUT_ROTATION:
         return load(of_inputs, 2 * number), load(of_inputs, 2 * number + 1)

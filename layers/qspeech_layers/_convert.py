@@ -1,0 +1,149 @@
+"""Replacing a model's layers with their quantum twins."""
+
+import copy
+import sys
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from typing import Any, Unpack
+
+from torch import nn
+
+from qspeech_core import CircuitError
+
+from ._attention import BlockAttention, QAttention
+from ._bank import CircuitBank
+from ._block import LowQubitVQC
+from ._cells import QGRUCell, QLSTMCell
+from ._conv import QConv1d, QConv2d
+from ._options import QuantumOptions, resolve
+from ._recurrent import QGRU, QLSTM
+
+Selector = str | type[nn.Module]
+
+_CONV = "in_channels out_channels kernel_size stride padding dilation groups padding_mode"
+_RECURRENT = "input_size hidden_size num_layers batch_first dropout bidirectional"
+_ATTENTION = "embed_dim num_heads dropout add_zero_attn kdim vdim batch_first"
+# Each twin, and the attributes that it takes as arguments.
+_TWINS: dict[type, tuple[Callable[..., nn.Module], str]] = {
+    nn.Conv1d: (QConv1d, _CONV),
+    nn.Conv2d: (QConv2d, _CONV),
+    nn.GRU: (QGRU, _RECURRENT),
+    nn.LSTM: (QLSTM, f"{_RECURRENT} proj_size"),
+    nn.GRUCell: (QGRUCell, "input_size hidden_size"),
+    nn.LSTMCell: (QLSTMCell, "input_size hidden_size"),
+    nn.MultiheadAttention: (QAttention, _ATTENTION),
+    nn.Linear: (LowQubitVQC, "in_features out_features"),
+}
+
+
+def _twin(layer: nn.Module, options: QuantumOptions) -> nn.Module:
+    build, names = _TWINS[type(layer)]
+    arguments: dict[str, Any] = {name: getattr(layer, name) for name in names.split()}
+    if isinstance(layer, nn.MultiheadAttention):
+        arguments |= {
+            "bias": layer.in_proj_bias is not None,
+            "add_bias_kv": layer.bias_k is not None,
+        }
+    else:
+        arguments["bias"] = layer.bias is not None and layer.bias is not False
+    weight = next(layer.parameters())
+    twin = build(**arguments, device=weight.device, dtype=weight.dtype, **options)
+    return twin.train(layer.training)
+
+
+def _candidates(model: nn.Module) -> dict[str, nn.Module]:
+    """Every layer that has a twin, except the parts of layers that are quantum already."""
+    modules = dict(model.named_modules(remove_duplicate=False))
+    owners = {n.rpartition(".")[0] for n, m in modules.items() if isinstance(m, CircuitBank)}
+    owners |= {name for name, module in modules.items() if isinstance(module, BlockAttention)}
+    # A subclass may behave differently, so only the exact types count.
+    return {
+        name: module
+        for name, module in modules.items()
+        if type(module) in _TWINS and not (name and name.rpartition(".")[0] in owners)
+    }
+
+
+def _select(layers: dict[str, nn.Module], include: Iterable[Selector] | None) -> list[str]:
+    available = ", ".join(f"{n or '(the model)'} ({type(m).__name__})" for n, m in layers.items())
+    if include is None:
+        chosen = {name for name, layer in layers.items() if type(layer) is not nn.Linear}
+    else:
+        chosen = set()
+        for selector in include:
+            found = {
+                name
+                for name, layer in layers.items()
+                if (
+                    fnmatchcase(name, selector)
+                    if isinstance(selector, str)
+                    else type(layer) is selector
+                )
+            }
+            if not found:
+                raise CircuitError(
+                    f"include={selector!r} matches no layer that has a twin; "
+                    f"this model has: {available or 'none'}"
+                )
+            chosen |= found
+    if not chosen:
+        raise CircuitError(
+            f"nothing to convert; name layers with include= from: {available or 'none'}"
+        )
+    return [name for name in layers if name in chosen]
+
+
+def convert(
+    model: nn.Module,
+    include: Selector | Iterable[Selector] | None = None,
+    *,
+    verbose: bool = True,
+    **options: Unpack[QuantumOptions],
+) -> nn.Module:
+    """A copy of a model in which the chosen layers are newly initialised quantum twins.
+
+    The copy's `converted_layers` maps each replaced layer's name to what became of it.
+
+    Args:
+        model: Any torch module. It is left as it is.
+        include: Layer types, names or patterns such as "encoder.*". By default, every convolution,
+            recurrent layer and attention. `nn.Linear` is replaced only when it is chosen here.
+        verbose: Whether to list the replacements on standard error.
+
+    >>> model = nn.Sequential(nn.Conv1d(1, 8, 3), nn.ReLU(), nn.Conv1d(8, 8, 3))
+    >>> convert(model, include="2", n_qubits=2, verbose=False).converted_layers
+    {'2': 'Conv1d → QConv1d'}
+    """
+    resolve(options)
+    model = copy.deepcopy(model)
+    layers = _candidates(model)
+    names = _select(layers, [include] if isinstance(include, str | type) else include)
+    # A layer that is used in two places stays one layer.
+    twins = {layer: _twin(layer, options) for layer in dict.fromkeys(layers[n] for n in names)}
+    replaced = {}
+    for name, layer in layers.items():
+        if layer in twins:
+            replaced[name] = f"{type(layer).__name__} → {type(twins[layer]).__name__}"
+            if name:
+                model.set_submodule(name, twins[layer])
+            else:
+                model = twins[layer]
+    _leave_fused_paths(model)
+    vars(model)["converted_layers"] = replaced
+    if verbose:
+        print(
+            *(f"{name or '(the model)'}: {change}" for name, change in replaced.items()),
+            sep="\n",
+            file=sys.stderr,
+        )
+    return model
+
+
+def _leave_fused_paths(model: nn.Module) -> None:
+    """In eval mode, torch's encoders read the weights of their linear layers without calling them."""
+    for module in model.modules():
+        if any(isinstance(part, CircuitBank) for part in module.modules()):
+            if isinstance(module, nn.TransformerEncoder):
+                module.use_nested_tensor = False
+            elif isinstance(module, nn.TransformerEncoderLayer):
+                module.activation_relu_or_gelu = 0

@@ -1,0 +1,97 @@
+"""A circuit as a module, and the switch between backends."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from qspeech_core import (
+    Backend,
+    Circuit,
+    Runner,
+    explain,
+    get_backend,
+    shared_backend,
+    whole_number,
+)
+
+
+class VQC(nn.Module):
+    """A variational circuit with its weights: (..., n_inputs) → (..., n_outputs).
+
+    With `n_circuits`, there is one weight vector for each, and they share one call:
+    (n_circuits, ..., n_inputs) → (n_circuits, ..., n_outputs).
+
+    >>> from qspeech_core import get_template
+    >>> VQC(get_template("low_qubit", 3).circuit)(torch.zeros(5, 3)).shape
+    torch.Size([5, 3])
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        n_circuits: int | None = None,
+        backend: str | Backend = "native",
+        device: Any = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.runner = Runner.of(circuit, backend)
+        groups = () if n_circuits is None else (whole_number("n_circuits", n_circuits, 1),)
+        weight = torch.empty(*groups, circuit.n_weights, device=device, dtype=dtype)
+        self.weight = nn.Parameter(weight)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        nn.init.uniform_(self.weight, -math.pi, math.pi)
+
+    @property
+    def circuit(self) -> Circuit:
+        return self.runner.circuit
+
+    @property
+    def backend(self) -> Backend:
+        return self.runner.backend
+
+    @property
+    def n_circuits(self) -> int:
+        return math.prod(self.weight.shape[:-1])
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.runner(inputs, self.weight)
+
+    def prepare(self) -> Callable[[Tensor], Tensor]:
+        """`forward` for the many calls of one sequence, on inputs (n_circuits, rows, n_inputs)."""
+        # A hook must see every call, which only the module's own call gives it.
+        hooked = self._forward_hooks or self._forward_pre_hooks
+        return self if hooked else self.runner.prepare(self.weight)
+
+    def explain(self, rows: int = 1024) -> str:
+        """Which method the backend uses for this many rows, and why."""
+        return explain(self.circuit, self.backend, rows, self.n_circuits)
+
+    def extra_repr(self) -> str:
+        sizes = f"n_qubits={self.circuit.n_qubits}, n_circuits={self.n_circuits}"
+        return f"{sizes}, backend={self.backend!r}"
+
+
+def set_backend(module: nn.Module, backend: str | Backend, **options: Any) -> ExitStack:
+    """Run every circuit of a model on another backend. In a `with`, the change ends with the block.
+
+    Args:
+        module: Any torch module.
+        backend: A backend, or a name.
+        **options: With a name, the options of `get_backend`.
+    """
+    chosen = get_backend(backend, **options) if options else backend
+    if isinstance(chosen, str):
+        chosen = shared_backend(chosen)
+    restore = ExitStack()
+    for layer in module.modules():
+        if isinstance(layer, VQC):
+            restore.callback(setattr, layer, "runner", layer.runner)
+            layer.runner = Runner.of(layer.circuit, chosen)
+    return restore
