@@ -1,0 +1,1 @@
+"""Speech commands: QM5 on folders of short clips."""

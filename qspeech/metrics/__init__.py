@@ -1,0 +1,1 @@
+"""Error rates, detection costs and intervals, in NumPy alone."""

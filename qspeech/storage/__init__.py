@@ -1,0 +1,1 @@
+"""What QSpeech reads from and keeps on disk, apart from audio."""

@@ -1,0 +1,55 @@
+"""Fetching public corpora, checked against their published digests."""
+
+import shutil
+import tarfile
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InputError
+from ..progress import note
+from .cache import cache_folder
+
+
+class Archive(NamedTuple):
+    url: str
+    sha256: str
+    root: str = "."
+
+
+ARCHIVES = {
+    "speech-commands-v1": Archive(
+        "http://download.tensorflow.org/data/speech_commands_v0.01.tar.gz",
+        "743935421bb51cccdb6bdd152e04c5c70274e935c82119ad7faeec31780d811d",
+    ),
+    "speech-commands-v2": Archive(
+        "http://download.tensorflow.org/data/speech_commands_v0.02.tar.gz",
+        "af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58",
+    ),
+    "ljspeech": Archive(
+        "https://data.keithito.com/data/speech/LJSpeech-1.1.tar.bz2",
+        "be1a30453f28eb8dd26af4101ae40cbf2c50413b1bb21936cbcdc6fae3de8aa5",
+        "LJSpeech-1.1",
+    ),
+}
+
+
+def download(name: str, folder: Path) -> None:
+    """Unpack a corpus into `folder`, unless it already holds something."""
+    import pooch
+
+    if name not in ARCHIVES:
+        raise InputError(f"unknown corpus {name!r}; choose from {', '.join(ARCHIVES)}")
+    if folder.exists() and any(folder.iterdir()):
+        note(f"{folder} is not empty, so nothing is downloaded")
+        return
+    archive = ARCHIVES[name]
+    try:
+        packed = pooch.retrieve(archive.url, f"sha256:{archive.sha256}", path=cache_folder())
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot download {archive.url}: {error}") from None
+    # Unpacked aside first, so that an interruption never leaves half a corpus.
+    aside = folder.absolute().with_name(f".{folder.absolute().name}.unpacking")
+    with tarfile.open(packed) as contents:
+        contents.extractall(aside, filter="data")
+    (aside / archive.root).replace(folder)
+    shutil.rmtree(aside, ignore_errors=True)
