@@ -1,0 +1,46 @@
+"""Layers whose output for a sequence does not depend on the padding after it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def valid_steps(lengths: Tensor, steps: int) -> Tensor:
+    """(batch, steps), true within each sequence."""
+    return torch.arange(steps, device=lengths.device) < lengths[:, None]
+
+
+class ConvNorm(nn.Module):
+    """A length-keeping convolution and batch norm over (batch, channels, steps)."""
+
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int) -> None:
+        super().__init__()
+        self.conv = nn.Conv1d(
+            in_channels, out_channels, kernel_size, padding=kernel_size // 2, bias=False
+        )
+        self.norm = nn.BatchNorm1d(out_channels)
+
+    def forward(self, values: Tensor, valid: Tensor) -> Tensor:
+        return self.norm(self.conv(values * valid[:, None])[..., : values.shape[-1]])
+
+
+class Bidirectional(nn.Module):
+    """A recurrent layer in each direction over (batch, steps, features).
+
+    Each sequence is reversed in place, which on a CPU is several times faster than packing.
+    """
+
+    def __init__(self, kind: type[nn.GRU | nn.LSTM], input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.forwards = kind(input_size, hidden_size, batch_first=True)
+        self.backwards = kind(input_size, hidden_size, batch_first=True)
+
+    def forward(self, values: Tensor, lengths: Tensor) -> Tensor:
+        steps = torch.arange(values.shape[1], device=values.device)
+        mirrored = functional.relu(lengths[:, None] - 1 - steps)[..., None]
+
+        def reverse(sequences: Tensor) -> Tensor:
+            return sequences.gather(1, mirrored.expand_as(sequences))
+
+        back = reverse(self.backwards(reverse(values))[0])
+        return torch.cat([self.forwards(values)[0], back], -1)

@@ -1,0 +1,1 @@
+"""Text to speech: QTacotron and QTransformerTTS, with Griffin-Lim as the vocoder."""

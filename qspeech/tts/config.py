@@ -1,0 +1,63 @@
+"""Settings and presets for text to speech."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from ..config import Config, Count, Fraction, Keyword, Lower, Positive
+
+MAX_SECONDS = 30
+_FOR_MODEL: dict[tuple[str, str], dict[str, Any]] = {
+    ("paper", "transformer"): {"size": 512, "heads": 8, "reduction": 1, "learning_rate": 3e-4},
+}
+
+
+class TtsConfig(Config):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": {},
+        "paper": {
+            "n_circuits": 1,
+            "batch_size": 2,
+            "output_blocks": True,
+            "head_blocks": True,
+            "location": False,
+        },
+        "small": {
+            "rate": 16000,
+            "size": 128,
+            "kernels": 4,
+            "reduction": 4,
+            "batch_size": 16,
+            "learning_rate": 3e-3,
+            "epochs": 40,
+        },
+    }
+
+    n_circuits: Count = 16
+    epochs: Count = 200
+    batch_size: Count = 32
+    betas: tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(ge=0, lt=1)]] = (
+        0.9,
+        0.99,
+    )
+    warm_up: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    max_gradient_norm: Annotated[Positive | None, Keyword] = 1.0
+
+    model: Annotated[Literal["tacotron", "transformer"], Lower] = "tacotron"
+    rate: Annotated[int, Field(ge=8000, le=48000)] = 22050
+    n_mels: Annotated[int, Field(ge=16, le=128)] = 80
+    size: Annotated[int, Field(ge=4, multiple_of=2)] = 256
+    reduction: Count = 2
+    dropout: Fraction = 0.5
+    guided_attention: Annotated[float, Field(ge=0)] = 1.0
+    kernels: Count = 16
+    location: bool = True
+    output_blocks: bool = False
+    layers: Count = 2
+    heads: Count = 4
+    head_blocks: bool = False
+
+    @classmethod
+    def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
+        model = str(chosen.get("model")).strip().lower()
+        return super().preset(name, chosen) | _FOR_MODEL.get((name, model), {})
