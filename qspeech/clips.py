@@ -1,6 +1,6 @@
 """Labelled clips, and the checks that every corpus passes before work starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,10 @@ from .sampling import assign_splits, grouped
 from .storage.cache import digest, file_digest
 
 SPLITS = ("test", "validation", "train")
+SPLIT_NAMES = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(
+    ("test", "testing", "eval"), "test"
+)
+SPLIT_NAMES |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 
 
 @dataclass(slots=True)
@@ -45,6 +49,17 @@ def split_clips(clips: Sequence[Clip], speakers: Sequence[str | None]) -> Splits
         for members in grouped(clips, lambda clip: clip.label).values():
             chosen |= assign_splits((clip.name for clip in members), shares)
     return {split: [clip for clip in clips if chosen[clip.name] == split] for split in SPLITS}
+
+
+def with_missing_splits(splits: Splits, speaker: Callable[[Clip], str | None]) -> Splits:
+    """Take from the training clips whichever held-out splits the corpus does not declare."""
+    missing = [split for split in SPLITS if split not in splits]
+    if not missing:
+        return splits
+    clips = splits.get("train", [])
+    made = split_clips(clips, list(map(speaker, clips)))
+    taken = {clip.name for split in missing if split != "train" for clip in made[split]}
+    return made | splits | {"train": [clip for clip in clips if clip.name not in taken]}
 
 
 def without_leaks(splits: Splits) -> Splits:

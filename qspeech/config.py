@@ -1,6 +1,7 @@
 """The settings that every task shares, and how presets, files and options combine."""
 
 import difflib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -21,7 +22,16 @@ Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value,
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+LAYER_OPTIONS = ("n_qubits", "depth", "n_circuits", "template", "projection", "clip")
 Control = Literal["identity", "linear", "unentangled", "classical"]
+
+
+def check_names(kind: str, given: Iterable[Any], known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(str(name).lower(), known, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+            raise InputError(f"unknown {kind} {name!r}; {hint}")
 
 
 class Config(BaseModel):
@@ -29,6 +39,8 @@ class Config(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     presets: ClassVar[dict[str, dict[str, Any]]]
+    only_quantum: ClassVar[tuple[str, ...]] = LAYER_OPTIONS
+    """The settings that mean nothing to the classical twin."""
 
     n_qubits: Count = 4
     depth: Count = 1
@@ -62,14 +74,7 @@ class Config(BaseModel):
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
-        for key in values.keys() - cls.model_fields.keys():
-            close = difflib.get_close_matches(key.lower(), cls.model_fields, 1)
-            hint = (
-                f"did you mean {close[0]!r}?"
-                if close
-                else f"they are {', '.join(cls.model_fields)}"
-            )
-            raise InputError(f"unknown setting {key!r}; {hint}")
+        check_names("setting", values, list(cls.model_fields))
         try:
             return cls(**values)
         except ValidationError as error:
@@ -84,8 +89,7 @@ class Config(BaseModel):
     @classmethod
     def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
         """A preset's values. `chosen` holds the user's own, which will override them."""
-        if name not in cls.presets:
-            raise InputError(f"unknown preset {name!r}; choose from {', '.join(cls.presets)}")
+        check_names("preset", [name], list(cls.presets))
         return cls.presets[name]
 
     @classmethod
@@ -102,8 +106,7 @@ class Config(BaseModel):
 
     def quantum_options(self) -> Any:
         """The keywords of this config's quantum layers."""
-        names = {"n_qubits", "depth", "n_circuits", "template", "projection", "clip", "control"}
-        return self.model_dump(include=names)
+        return self.model_dump(include={*LAYER_OPTIONS, "control"})
 
     @property
     def classical(self) -> bool:

@@ -1,5 +1,6 @@
 """Progress bars and notes, on standard error."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -10,8 +11,13 @@ Item = TypeVar("Item")
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
+def printable(text: str) -> str:
+    """Text in which a file's name or a label cannot send commands to the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
+
+
 def note(message: str) -> None:
-    console.print(message)
+    console.print(printable(message))
 
 
 def progress_bar() -> Progress:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from qspeech_core import Backend, Noise, Usage, get_backend
 from qspeech_layers import VQC, set_backend
@@ -28,6 +28,7 @@ def choose_backend(backend: str | Backend | None = None, **options: Any) -> Back
     given = {
         name: value for name, value in options.items() if value is not None and value is not False
     }
+    given = {name: value for name, value in given.items() if str(value).lower() != "none"}
     if isinstance(given.get("noise"), str):
         given["noise"] = Noise.parse(given["noise"])
     return get_backend(backend or "native", **given)
@@ -45,6 +46,7 @@ class Run(ABC):
     config_type: ClassVar[type[Config]]
     metric: ClassVar[str]
     """The key of the headline figure in what `evaluate` returns."""
+    unit: ClassVar[str]
     higher_is_better: ClassVar[bool] = False
 
     def __init__(self, folder: RunFolder, description: Description) -> None:
@@ -56,6 +58,10 @@ class Run(ABC):
     @abstractmethod
     def build(self) -> nn.Module:
         """The untrained model."""
+
+    @abstractmethod
+    def example(self) -> tuple[Tensor, ...]:
+        """The model's arguments for one `unit` of audio."""
 
     @abstractmethod
     def clips(self, data: Path, split: str, limit: int | None) -> list[Clip]:

@@ -28,7 +28,7 @@ from ._measurement import Measurement, PauliString
 from ._meter import Usage
 from ._mitigation import apply_per_qubit, expand_readout
 from ._noise import Noise
-from ._operations import Channel, Operation, Unitary, compose_kraus
+from ._operations import Channel, Operation, Unitary, compose_kraus, inverse
 from ._plugins import (
     get_device,
     get_template,
@@ -88,6 +88,7 @@ __all__ = [
     "get_device",
     "get_template",
     "hookimpl",
+    "inverse",
     "list_backends",
     "lower",
     "measurement_bases",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -41,14 +42,19 @@ def compose_kraus(channels: Sequence[np.ndarray]) -> np.ndarray:
     return (vectors[:, kept] * np.sqrt(weights[kept])).T.reshape(-1, size, size)
 
 
-def inverse(gate: Gate | Unitary) -> Gate | Unitary:
-    """The inverse of a two-qubit gate."""
+_INVERSE_NAMES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
+Reversible = TypeVar("Reversible", bound=Gate | Unitary)
+
+
+def inverse(gate: Reversible) -> Reversible:
+    """The gate that undoes this one."""
     if isinstance(gate, Gate):
-        return gate if gate.angle is None else Gate(gate.name, gate.qubits, -gate.angle)
+        angle = None if gate.angle is None else -gate.angle
+        return cast(Reversible, Gate(_INVERSE_NAMES.get(gate.name, gate.name), gate.qubits, angle))
     adjoint = gate.matrix.conj().T
     if np.allclose(adjoint, gate.matrix):
         return gate
-    return Unitary(f"{gate.name}_dg", gate.qubits, adjoint)
+    return cast(Reversible, Unitary(f"{gate.name}_dg", gate.qubits, adjoint))
 
 
 def fold(gates: Iterable[Gate | Unitary], scale: int) -> list[Gate | Unitary]:

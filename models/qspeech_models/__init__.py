@@ -1,7 +1,8 @@
 """Speech models with quantum layers, each beside its classical twin."""
 
 from ._m5 import M5, QM5
-from ._padding import valid_steps
+from ._padding import padded, valid_steps
+from ._spoof import SpoofDetector
 from ._synthesizer import Spectrograms, Synthesizer
 from ._tacotron import QTacotron, Tacotron
 from ._transformer_tts import QTransformerTTS, TransformerTTS
@@ -12,8 +13,10 @@ __all__ = [
     "QTacotron",
     "QTransformerTTS",
     "Spectrograms",
+    "SpoofDetector",
     "Synthesizer",
     "Tacotron",
     "TransformerTTS",
+    "padded",
     "valid_steps",
 ]

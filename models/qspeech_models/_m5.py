@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Unpack
 
+import torch
 from torch import Tensor, nn
 
 from qspeech_core import CircuitError
@@ -11,13 +12,14 @@ from qspeech_layers import QConv1d, QuantumOptions
 
 _CHANNELS = (32, 32, 64, 64)
 _FIRST_KERNEL, _FIRST_STRIDE, _KERNEL, _POOL = 80, 16, 3, 4
+_QUIETEST = 1e-5
 
 
 class M5(nn.Module):
     """Waveforms (batch, samples) or (batch, 1, samples) at 8 kHz → logits (batch, n_classes).
 
-    Each block is a convolution, batch norm, ReLU and a max-pool of 4. Then come an average over
-    time and a linear layer.
+    Each waveform is scaled to a root mean square of 1. Each block is a convolution, batch norm,
+    ReLU and a max-pool of 4. Then come an average over time and a linear layer.
 
     Args:
         n_classes: The number of words.
@@ -41,6 +43,10 @@ class M5(nn.Module):
 
     def embed(self, waveforms: Tensor) -> Tensor:
         """The classifier's input, (batch, 64)."""
+        level = (
+            torch.linalg.vector_norm(waveforms, dim=-1, keepdim=True) / waveforms.shape[-1] ** 0.5
+        )
+        waveforms = waveforms / level.clamp(min=_QUIETEST)
         return self.blocks(waveforms[:, None] if waveforms.ndim == 2 else waveforms).mean(-1)
 
     def forward(self, waveforms: Tensor) -> Tensor:
@@ -56,7 +62,6 @@ class QM5(M5):
         kernel_size: The kernel of the quantum blocks, which then pad to keep their length. None
             keeps M5's kernels.
 
-    >>> import torch
     >>> QM5(10, n_circuits=8)(torch.randn(2, 8000)).shape
     torch.Size([2, 10])
     """

@@ -1,8 +1,16 @@
 """Layers whose output for a sequence does not depend on the padding after it."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+
+def padded(sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """A batch, and each sequence's length."""
+    return pad_sequence(list(sequences), batch_first=True), torch.tensor(list(map(len, sequences)))
 
 
 def valid_steps(lengths: Tensor, steps: int) -> Tensor:

@@ -5,14 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import InputError
-
-SUFFIXES = tuple(
-    ".wav .flac .mp3 .m4a .mp4 .aac .ogg .oga .opus .aif .aiff .webm .caf .amr .wma .au .sph".split()
-)
-
-
-def is_audio(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and not name.startswith(".")
+from ..suffixes import SUFFIXES, is_audio
 
 
 def audio_files(folder: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import Config, Count, Fraction, Keyword, Positive
+from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Positive
 
 RATE = 8000
 MAX_SECONDS = 60
@@ -23,10 +23,12 @@ class CommandsConfig(Config):
         },
     }
 
+    only_quantum = (*LAYER_OPTIONS, "quantum_blocks", "kernel_size")
+
     n_circuits: Count = 8
     epochs: Count = 150
     learning_rate: Positive = 1e-2
-    weight_decay: Annotated[float, Field(ge=0)] = 0.05
+    weight_decay: Annotated[float, Field(ge=0)] = 0.2
 
     quantum_blocks: tuple[int, ...] = (3, 4)
     kernel_size: Annotated[Count | Literal["n_qubits"] | None, Keyword] = None

@@ -4,16 +4,15 @@ import re
 import unicodedata
 from pathlib import Path
 
-from ..audio import audio_files, is_audio
-from ..clips import SPLITS, Clip, Splits, split_clips
+from ..audio import audio_files
+from ..clips import SPLIT_NAMES, Clip, Splits, with_missing_splits
 from ..errors import InputError, some
 from ..progress import note
 from ..sampling import grouped
 from ..storage.text import read_lines
+from ..suffixes import is_audio, matching_name
 
 _LISTS = {"test": "testing_list.txt", "validation": "validation_list.txt"}
-_FOLDERS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-_FOLDERS |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 
 
 def _classes(root: Path, prefix: str = "") -> list[Clip]:
@@ -44,15 +43,12 @@ def _speaker(clip: Clip) -> str | None:
     return "_".join(named) if len(words) > 1 or not words[0].isdigit() else None
 
 
-def _key(name: str) -> str:
-    """A clip's name without its extension, since corpora are often converted and lists are not."""
-    name = unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").lower()
-    return name.rpartition(".")[0] if is_audio(name) else name
-
-
 def _listed(path: Path, clips: list[Clip]) -> set[str]:
-    known, labels = {_key(clip.name) for clip in clips}, {_key(clip.label) for clip in clips}
-    lines = [(number, _key(line.strip('",; '))) for number, line in read_lines(path)]
+    known, labels = (
+        {matching_name(clip.name) for clip in clips},
+        {matching_name(clip.label) for clip in clips},
+    )
+    lines = [(number, matching_name(line.strip('",; '))) for number, line in read_lines(path)]
     # A title has no folder in it. Classes whose whole folder was removed are a chosen subset.
     entries = [(number, key) for number, key in lines if key.partition("/")[0] in labels]
     if missing := [f"{key} (line {number})" for number, key in entries if key not in known]:
@@ -62,26 +58,15 @@ def _listed(path: Path, clips: list[Clip]) -> set[str]:
     return {key for _, key in entries}
 
 
-def _with_missing_splits(splits: Splits) -> Splits:
-    """Take from the training clips whichever held-out splits the corpus does not declare."""
-    missing = [split for split in SPLITS if split not in splits]
-    if not missing:
-        return splits
-    clips = splits.get("train", [])
-    made = split_clips(clips, list(map(_speaker, clips)))
-    taken = {clip.name for split in missing if split != "train" for clip in made[split]}
-    return made | splits | {"train": [clip for clip in clips if clip.name not in taken]}
-
-
 def read_corpus(root: Path) -> tuple[Splits, bool]:
     """The splits, and whether the corpus declares its own test split."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder")
     children = {child.name.lower(): child for child in root.iterdir()}
     parts = {
-        _FOLDERS[name]: path
+        SPLIT_NAMES[name]: path
         for name, path in children.items()
-        if name in _FOLDERS and path.is_dir()
+        if name in SPLIT_NAMES and path.is_dir()
     }
     if (
         "train" in parts
@@ -95,9 +80,11 @@ def read_corpus(root: Path) -> tuple[Splits, bool]:
         for split, name in _LISTS.items():
             if name in children:
                 keys = _listed(children[name], everything)
-                splits[split] = [clip for clip in everything if _key(clip.name) in keys]
-                splits["train"] = [clip for clip in splits["train"] if _key(clip.name) not in keys]
-    return _with_missing_splits(splits), "test" in splits
+                splits[split] = [clip for clip in everything if matching_name(clip.name) in keys]
+                splits["train"] = [
+                    clip for clip in splits["train"] if matching_name(clip.name) not in keys
+                ]
+    return with_missing_splits(splits, _speaker), "test" in splits
 
 
 def check_classes(splits: Splits) -> list[str]:

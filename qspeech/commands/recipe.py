@@ -15,7 +15,7 @@ from ..storage.cache import ArrayCache
 from ..training.recipe import Recipe
 from .config import MAX_SECONDS, RATE, CommandsConfig
 from .corpus import check_classes, read_corpus
-from .waveforms import augmented, levelled, normalised, stack
+from .waveforms import augmented, levelled, stack
 
 
 def _decode(paths: Sequence[Path]) -> Iterator[np.ndarray | None]:
@@ -45,9 +45,7 @@ class CommandsRecipe(Recipe):
         self.facts = {"labels": labels, "rate": RATE, "samples": round(seconds * RATE)}
 
     def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:
-        batch = normalised(
-            stack(self.cache.read([clip.digest for clip in clips]), self.facts["samples"])
-        )
+        batch = stack(self.cache.read([clip.digest for clip in clips]), self.facts["samples"])
         targets = torch.tensor([self.numbers[clip.label] for clip in clips])
         return batch if rng is None else augmented(batch, self.config, rng), targets
 

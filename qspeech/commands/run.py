@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from qspeech_models import M5, QM5
@@ -20,7 +21,7 @@ from ..run import Run
 from ..sampling import stratified
 from .config import MAX_SECONDS, RATE, CommandsConfig
 from .corpus import check_known, read_corpus
-from .waveforms import levelled, normalised, stack
+from .waveforms import levelled, stack
 
 _BATCH_SAMPLES = 128 * RATE
 
@@ -30,6 +31,7 @@ class CommandsRun(Run):
 
     config_type = CommandsConfig
     metric = "accuracy"
+    unit = "clip"
     higher_is_better = True
 
     @property
@@ -42,6 +44,9 @@ class CommandsRun(Run):
             return M5(len(self.labels))
         kernel = config.n_qubits if config.kernel_size == "n_qubits" else config.kernel_size
         return QM5(len(self.labels), config.quantum_blocks, kernel, **config.quantum_options())
+
+    def example(self) -> tuple[Tensor, ...]:
+        return (torch.zeros(1, self.facts["samples"]),)
 
     def clips(self, data: Path, split: str, limit: int | None) -> list[Clip]:
         splits, declared = read_corpus(data)
@@ -61,7 +66,7 @@ class CommandsRun(Run):
         decoded = tracked(read_many(paths, RATE, MAX_SECONDS), "running", len(paths))
         readable = (levelled(clip) for clip in decoded if clip is not None)
         while batch := list(islice(readable, max(1, _BATCH_SAMPLES // length))):
-            yield normalised(stack(batch, length)).to(self.device)
+            yield stack(batch, length).to(self.device)
 
     def probabilities(self, paths: Sequence[Path]) -> list[np.ndarray]:
         batches = (self.model(batch).float().softmax(-1) for batch in self.waveforms(paths))

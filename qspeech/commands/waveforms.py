@@ -1,4 +1,4 @@
-"""Clips as the fixed-length, level-free waveforms that the model takes."""
+"""Clips as the fixed-length waveforms that the model takes."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from torch.nn import functional
 
 from .config import RATE, CommandsConfig
 
-# Anything quieter stays quiet, so that silence is not blown up into noise.
 _QUIETEST = 1e-4
 
 
@@ -41,12 +40,6 @@ def stack(clips: Sequence[np.ndarray], length: int) -> Tensor:
         start = (length - len(kept)) // 2
         row[start : start + len(kept)] = kept
     return torch.from_numpy(batch).float()
-
-
-def normalised(batch: Tensor) -> Tensor:
-    """Each waveform at a root mean square of 1."""
-    level = torch.linalg.vector_norm(batch, dim=-1, keepdim=True) * batch.shape[-1] ** -0.5
-    return batch / level.clamp(min=_QUIETEST)
 
 
 def augmented(batch: Tensor, config: CommandsConfig, rng: np.random.Generator) -> Tensor:

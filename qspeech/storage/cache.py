@@ -87,7 +87,7 @@ class ArrayCache:
             arrays = compute([items[key] for key in missing]) if missing else []
             for array, key in zip(tracked(arrays, description, len(missing)), missing, strict=True):
                 if array is not None:
-                    rows.append((key, json.dumps(array.shape), array.astype(self.dtype).tobytes()))
+                    rows.append(self._row(key, array))
                     size += len(rows[-1][2])
                 if size > _COMMIT_BYTES or len(rows) >= 256:
                     self._store(rows)
@@ -110,10 +110,26 @@ class ArrayCache:
                     found[key] = np.frombuffer(data, self.dtype).reshape(json.loads(shape))
         return [found[key] for key in keys]
 
+    def get(self, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """One array, computed and stored if it is not there."""
+        try:
+            return self.read([key])[0]
+        except KeyError:
+            self._store([self._row(key, compute())])
+            return self.read([key])[0]
+
+    def _row(self, key: str, array: np.ndarray) -> tuple[str, str, bytes]:
+        return key, json.dumps(array.shape), array.astype(self.dtype).tobytes()
+
     def shapes(self, keys: Sequence[str]) -> list[list[int]]:
         with self._database() as database:
             found = dict(database.execute("SELECT key, shape FROM arrays"))
         return [json.loads(found[key]) for key in keys]
+
+    def delete(self) -> None:
+        if (database := self._connections.pop(os.getpid(), None)) is not None:
+            database.close()
+        self.path.unlink(missing_ok=True)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_connections": {}}

@@ -51,6 +51,18 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path} is damaged: {error}") from None
 
 
+def read_versioned(path: Path) -> dict[str, Any]:
+    found = read_json(path)
+    stated = found.get("format") if isinstance(found, dict) else None
+    if not isinstance(stated, int):
+        raise InputError(f"{path} is damaged, or is not QSpeech's: it states no format")
+    if stated > FORMAT:
+        raise InputError(
+            f"{path} has format {stated}, and this QSpeech reads up to {FORMAT}; upgrade it"
+        )
+    return found
+
+
 def save_weights(model: nn.Module, path: Path) -> None:
     tensors = {name: t.detach().cpu().contiguous() for name, t in model.state_dict().items()}
     with replacing(path) as file:
@@ -87,12 +99,7 @@ class RunFolder:
     def describe(self) -> Description:
         if not self.config.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.config.name}")
-        found = read_json(self.config)
-        stated = found.get("format") if isinstance(found, dict) else None
-        if isinstance(stated, int) and stated > FORMAT:
-            raise InputError(
-                f"{self.path} has format {stated}, and this QSpeech reads up to {FORMAT}; upgrade it"
-            )
+        found = read_versioned(self.config)
         try:
             return Description.model_validate(found)
         except ValidationError as error:
@@ -111,6 +118,13 @@ class RunFolder:
         if file_digest(self.weights) != description.weights:
             raise InputError(f"{self.weights} is damaged, or is not the file that this run wrote")
         return description
+
+    def history(self) -> list[dict[str, float]]:
+        """One record for each epoch."""
+        found = read_json(self.metrics)
+        if not (isinstance(found, dict) and found.get("history")):
+            raise InputError(f"{self.metrics} is damaged: it has no history")
+        return found["history"]
 
     def seen_clips(self) -> set[str]:
         """The digests of the clips that training or validation used."""

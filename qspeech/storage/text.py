@@ -2,7 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import yaml
 from ..errors import InputError
 
 MAX_BYTES = 2**30
+_MAX_TITLE_LINES = 20
 _SEPARATORS = "\t|;,"
 _EMPTY = re.compile(r"""[\s,;|"]*|```.*|sep=.""")
 
@@ -32,7 +35,7 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     return [
         row
         for row in numbered
-        if row[1][:1].isalnum() and row[1][3:4] != "=" or not _EMPTY.fullmatch(row[1])
+        if (row[1][:1].isalnum() and row[1][3:4] != "=") or not _EMPTY.fullmatch(row[1])
     ]
 
 
@@ -44,21 +47,56 @@ def separator(lines: list[tuple[int, str]]) -> str | None:
     return best if 2 * counts[best] > len(sample) else None
 
 
-def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and fields, whatever separates them."""
+def _fields(line: str, mark: str | None) -> list[str]:
+    if '"' not in line:
+        return line.split() if mark is None else [field.strip() for field in line.split(mark)]
+    try:
+        return [
+            field.strip()
+            for field in next(csv.reader([line], delimiter=mark or " ", skipinitialspace=True))
+        ]
+    except csv.Error:
+        return [line]
+
+
+@dataclass
+class Table:
+    """A file's rows as columns, with each row's line number, and the header if there is one."""
+
+    path: Path
+    header: list[str] | None
+    columns: list[list[str]]
+    lines: list[int]
+
+
+def read_table(path: Path, is_row: Callable[[list[str]], bool], row: str) -> Table:
+    """A table with any separator. It starts at the first line that `is_row`, which `row` describes."""
     lines = read_lines(path)
     mark = separator(lines)
-    for number, line in lines:
-        if mark is None and '"' not in line:
-            yield number, line.split()
-            continue
-        try:
-            (fields,) = csv.reader([line], delimiter=mark or " ", skipinitialspace=True)
-        except csv.Error as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-        while fields and not fields[-1].strip():
-            fields.pop()
-        yield number, [field.strip() for field in fields]
+    width = Counter(len(_fields(line, mark)) for _, line in lines[-50:]).most_common(1)
+    candidates = (_fields(line, mark) for _, line in lines[:_MAX_TITLE_LINES])
+    start = next((p for p, f in enumerate(candidates) if is_row(f) and len(f) == width[0][0]), None)
+    if start is None:
+        raise InputError(f"{path} must have lines with {row}, and has none near its top")
+    above, size = [_fields(line, mark) for _, line in lines[:start]], width[0][0]
+    header = above[-1] if above and len(above[-1]) == size and not is_row(above[-1]) else None
+    # Below a header, or just above the rows, a line of nearly their shape is a damaged row.
+    if above and header is None and is_row(above[-1]) and len(above[-1]) >= size - 1:
+        start -= 1
+    numbers, body = [number for number, _ in lines[start:]], [line for _, line in lines[start:]]
+    # One flat list: hundreds of thousands of small ones would keep the garbage collector busy.
+    flat: list[str] = []
+    for number, line in zip(numbers, body, strict=True):
+        fields = _fields(line, mark)
+        if len(fields) != size:
+            raise InputError(
+                f"{path}, line {number} has {len(fields)} fields, and most lines have {size}"
+            )
+        flat += fields
+    columns = [flat[place::size] for place in range(size)]
+    while len(columns) > 1 and not any(columns[-1]) and not (header and header[len(columns) - 1]):
+        columns.pop()
+    return Table(path, header, columns, numbers)
 
 
 class _StrictLoader(yaml.SafeLoader):

@@ -119,10 +119,10 @@ def _train(
     torch.manual_seed(config.seed)
     run = run_type(task)(folder, description)
     seen = {clip.digest for split in ("train", "validation") for clip in recipe.splits[split]}
-    if config.init is None:
-        recipe.start(run)
-    else:
+    if config.init is not None:
         seen |= _continue_from(RunFolder(config.init), run)
+    run.model.to(trainer.strategy.root_device)
+    recipe.start(run)
     run.use(backend)
     if trainer.is_global_zero:
         note(", ".join(f"{len(clips):,} {split} clips" for split, clips in recipe.splits.items()))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import Config, Count, Fraction, Keyword, Lower, Positive
+from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Lower, Positive
 
 MAX_SECONDS = 30
 _FOR_MODEL: dict[tuple[str, str], dict[str, Any]] = {
@@ -32,6 +32,8 @@ class TtsConfig(Config):
             "epochs": 40,
         },
     }
+
+    only_quantum = (*LAYER_OPTIONS, "output_blocks", "head_blocks")
 
     n_circuits: Count = 16
     epochs: Count = 200

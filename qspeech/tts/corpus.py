@@ -1,16 +1,16 @@
 """LJSpeech, and any other list of ids and transcripts beside its audio."""
 
 import csv
-import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from ..audio import audio_files, is_audio
+from ..audio import audio_files
 from ..clips import Clip, Splits
 from ..errors import InputError, some
 from ..progress import note
 from ..sampling import grouped, stable_fraction
 from ..storage.text import read_lines, separator
+from ..suffixes import matching_name
 from .text import normalise, unreadable
 
 MAX_TRANSCRIPT = 1000
@@ -79,8 +79,7 @@ def read_transcripts(path: Path) -> dict[str, str]:
 
 
 def _key(name: str) -> str:
-    name = unicodedata.normalize("NFC", name).replace("\\", "/").rpartition("/")[2].lower()
-    return name.rpartition(".")[0] if is_audio(name) else name
+    return matching_name(name).rpartition("/")[2]
 
 
 def _find_list(data: Path) -> Path:

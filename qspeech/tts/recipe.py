@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from qspeech_models import Spectrograms, valid_steps
+from qspeech_models import Spectrograms, padded, valid_steps
 
 from ..audio import read_many
 from ..clips import Clip, without_leaks
@@ -16,7 +16,7 @@ from ..storage.cache import ArrayCache
 from ..training.recipe import Recipe
 from .config import MAX_SECONDS, TtsConfig
 from .corpus import read_clips, split_by_text
-from .spectrogram import HOP, N_FFT, MelCodec, padded
+from .spectrogram import HOP, N_FFT, MelCodec
 from .text import symbol_numbers
 
 _GUIDE_WIDTH = 0.2

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from qspeech_models import QTacotron, QTransformerTTS, Tacotron, TransformerTTS
+from qspeech_models import QTacotron, QTransformerTTS, Tacotron, TransformerTTS, padded
 
 from ..audio import write_wav
 from ..clips import Clip, unseen
@@ -21,7 +21,7 @@ from ..run import Run
 from ..sampling import stratified
 from .config import TtsConfig
 from .corpus import read_clips, split_by_text
-from .spectrogram import HOP, MelCodec, padded
+from .spectrogram import HOP, MelCodec
 from .text import SYMBOLS, sentences, symbol_numbers, unreadable
 
 _BATCH = 16
@@ -70,6 +70,7 @@ class TtsRun(Run):
 
     config_type = TtsConfig
     metric = "wer"
+    unit = "second of speech"
     recogniser = "openai/whisper-base"
 
     def build(self) -> nn.Module:
@@ -84,6 +85,10 @@ class TtsRun(Run):
         if config.classical:
             return TransformerTTS(*sizes)
         return QTransformerTTS(*sizes, head_blocks=config.head_blocks, **config.quantum_options())
+
+    def example(self) -> tuple[Tensor, ...]:
+        frames = torch.zeros(self.config.rate // HOP, self.config.n_mels)
+        return *padded([torch.tensor(symbol_numbers("a second or so"))]), *padded([frames])
 
     @cached_property
     def codec(self) -> MelCodec:

@@ -1,22 +1,13 @@
 """Between waveforms and the log-mel frames that the models speak in."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
-from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 from torchaudio import transforms
 
 N_FFT, HOP = 1024, 256
 _FLOOR, _CENTRE, _SPREAD = 1e-4, -5.0, 2.5
 _ITERATIONS = 32
-
-
-def padded(sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    """A batch, and each sequence's length."""
-    return pad_sequence(list(sequences), batch_first=True), torch.tensor(list(map(len, sequences)))
 
 
 def log_mel(frames: np.ndarray) -> np.ndarray:

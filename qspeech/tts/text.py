@@ -18,12 +18,33 @@ MAX_SENTENCE = 200
 
 _ABBREVIATIONS = dict(
     pair.split("=")
-    for pair in (
-        "mr=mister,mrs=missus,ms=miss,dr=doctor,drs=doctors,st=saint,co=company,jr=junior,sr=senior,"
-        "maj=major,gen=general,rev=reverend,lt=lieutenant,hon=honorable,sgt=sergeant,capt=captain,"
-        "esq=esquire,ltd=limited,col=colonel,ft=fort,prof=professor,vs=versus,etc=et cetera,"
-        "e.g=for example,i.e=that is"
-    ).split(",")
+    for pair in [
+        "mr=mister",
+        "mrs=missus",
+        "ms=miss",
+        "dr=doctor",
+        "drs=doctors",
+        "st=saint",
+        "co=company",
+        "jr=junior",
+        "sr=senior",
+        "maj=major",
+        "gen=general",
+        "rev=reverend",
+        "lt=lieutenant",
+        "hon=honorable",
+        "sgt=sergeant",
+        "capt=captain",
+        "esq=esquire",
+        "ltd=limited",
+        "col=colonel",
+        "ft=fort",
+        "prof=professor",
+        "vs=versus",
+        "etc=et cetera",
+        "e.g=for example",
+        "i.e=that is",
+    ]
 )
 _ABBREVIATION = re.compile(rf"\b(?:({'|'.join(map(re.escape, _ABBREVIATIONS))})\.|(mrs?|dr)\b)")
 _CURRENCIES = {"$": ("dollar", "cent"), "£": ("pound", "penny"), "€": ("euro", "cent")}

@@ -34,8 +34,8 @@ def test_values_and_gradients_agree(seed, noise):
     truth = qiskit_truth(circuit, noise, x, w)
     for name in SIMULATORS:
         backend = get_backend(name, noise=noise)
-        found = value_and_gradients(lambda x, w: run(circuit, x, w, backend), x, w)  # noqa: B023
-        torch.testing.assert_close(found, truth, atol=1e-7, rtol=0, msg=lambda m: f"{name}: {m}")  # noqa: B023
+        found = value_and_gradients(lambda x, w: run(circuit, x, w, backend), x, w)
+        torch.testing.assert_close(found, truth, atol=1e-7, rtol=0, msg=lambda m: f"{name}: {m}")
 
 
 THETA = 0.9

@@ -1,0 +1,109 @@
+"""Options that several commands share, each defined once."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError
+
+Command = Callable[..., None]
+RunPath = Annotated[Path, Argument(help="A run folder.", metavar="RUN")]
+Task = Annotated[str, Argument(help="commands, spoof or tts.")]
+Corpus = Annotated[Path, Option("--data", help="The corpus.")]
+OtherCorpus = Annotated[Path | None, Option("--data", help="A corpus. By default, the run's own.")]
+Split = Annotated[str, Option(help="test, validation or train.")]
+Limit = Annotated[int | None, Option(help="Use a class-stratified sample of this many clips.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Subset = Annotated[
+    str | None, Option(help="Of ASVspoof's keys: eval (the default), progress, hidden or all.")
+]
+Preset = Annotated[str | None, Option(help="default, paper, frozen (spoof) or small (tts).")]
+ConfigFile = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Print the circuits, shots and jobs, and run none.")
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", help="Any setting, as NAME=VALUE. Repeatable.")
+]
+
+BACKEND = {
+    "backend": (str, "Where circuits run. See `qspeech backends`. The default is native."),
+    "noise": (str, "Such as depolarizing_2q=0.02,readout=0.01."),
+    "shots": (int, "Samples for each evaluation. The default is exact."),
+    "qpu": (str, "A calibrated device, such as fake_manila."),
+}
+EXECUTION = BACKEND | {
+    "seed": (int, "Repeats sampled results."),
+    "mitigate": (str, "readout, zne, or both with a comma."),
+    "surrogate": (bool, "Fit each circuit from 3^n evaluations instead of running every row."),
+    "budget": (int, "The most shots to use. A real device needs one."),
+    "journal": (Path, "The file that records jobs, so that a rerun pays for none twice."),
+}
+SETTINGS = BACKEND | {
+    "epochs": (int, "Passes over the corpus."),
+    "batch_size": (int, "Clips in an optimiser step, over all devices."),
+    "n_qubits": (int, "Qubits in each circuit."),
+    "depth": (int, "Variational layers in each circuit."),
+    "n_circuits": (int, "Circuits side by side in each block."),
+    "model": (str, "For tts: tacotron or transformer."),
+    "encoder": (str, "For spoof: a hub name or a folder."),
+    "gradient_checkpointing": (bool, "For spoof: trade time for memory in the encoder."),
+    "init": (Path, "A run to fine-tune."),
+}
+ONE_RUN = {
+    "seed": (int, "The seed of the weights and the data order."),
+    "control": (str, "identity, linear, unentangled or classical."),
+}
+ONE_DEVICE = {
+    "accelerator": (str, "cpu, cuda or auto."),
+    "precision": (str, "32-true, bf16-mixed or 16-mixed."),
+}
+HARDWARE = ONE_DEVICE | {
+    "devices": (int, "Devices on each node."),
+    "num_nodes": (int, "Nodes."),
+    "strategy": (str, "auto or ddp."),
+}
+LOADING = {"workers": (int, "Processes that load batches.")}
+
+
+def gathered(name: str, group: dict[str, tuple[type, str]]) -> Callable[[Command], Command]:
+    """Put a group of options in place of the parameter `name`, which gets those that were given."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def wrapper(**values: Any) -> None:
+            given = {option: value for option in group if (value := values.pop(option)) is not None}
+            command(**values, **{name: given})
+
+        signature = inspect.signature(command)
+        parameters = [
+            parameter for parameter in signature.parameters.values() if parameter.name != name
+        ]
+        for option, (kind, text) in group.items():
+            hint: Any = Annotated[kind | None, Option("--" + option.replace("_", "-"), help=text)]
+            parameters.append(
+                inspect.Parameter(
+                    option, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint
+                )
+            )
+        vars(wrapper)["__signature__"] = signature.replace(parameters=parameters)
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate
+
+
+def assigned(assignments: list[str] | None) -> dict[str, Any]:
+    from ..storage.text import parse_yaml
+
+    values = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, got {assignment!r}")
+        values[name.strip().replace("-", "_")] = parse_yaml(value, f"--set {assignment}")
+    return values

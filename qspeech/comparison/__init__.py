@@ -1,0 +1,1 @@
+"""Controlled comparisons: a quantum model beside its controls, over seeds and grids."""

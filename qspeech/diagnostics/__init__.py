@@ -1,0 +1,1 @@
+"""What a circuit is, what it costs, and how well it can be trained."""

@@ -1,0 +1,60 @@
+"""What a circuit is made of."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+
+import torch
+from torch import nn
+
+from qspeech_core import Channel, Circuit, Operation, get_device, lower, run
+from qspeech_layers import VQC
+
+
+def size(operations: Iterable[Operation]) -> dict[str, int]:
+    """The number of layers of gates, and of two-qubit gates."""
+    reached: dict[int, int] = defaultdict(int)
+    gates = [operation for operation in operations if not isinstance(operation, Channel)]
+    for gate in gates:
+        reached |= dict.fromkeys(gate.qubits, 1 + max(reached[qubit] for qubit in gate.qubits))
+    pairs = sum(len(gate.qubits) == 2 for gate in gates)
+    return {"depth": max(reached.values(), default=0), "two_qubit_gates": pairs}
+
+
+def routed_size(circuit: Circuit, qpu: str) -> dict[str, object]:
+    program = lower(circuit, get_device(qpu))
+    return {"qpu": qpu, "qubits": list(program.physical), **size(program.operations)}
+
+
+@cache
+def inactive_weights(circuit: Circuit) -> list[int]:
+    """The weights whose gradient is zero at random points, and so everywhere, without noise."""
+    generator = torch.Generator().manual_seed(0)
+
+    def draw(*shape: int) -> torch.Tensor:
+        return torch.randn(shape, generator=generator, dtype=torch.float64)
+
+    with torch.enable_grad():
+        # Small inputs keep the products of many cosines in a wide circuit away from zero.
+        inputs, weights = (
+            draw(4, 4, circuit.n_inputs) * 0.3,
+            draw(4, circuit.n_weights).requires_grad_(),
+        )
+        outputs = run(circuit, inputs, weights)
+        (slopes,) = torch.autograd.grad(outputs, weights, draw(*outputs.shape))
+    return (slopes.abs().amax(0) < 1e-12).nonzero()[:, 0].tolist()
+
+
+def circuits_of(model: nn.Module) -> dict[str, VQC]:
+    """A model's circuit modules, by the name of the layer that holds each."""
+    return {n.removesuffix(".bank.vqc"): m for n, m in model.named_modules() if isinstance(m, VQC)}
+
+
+def parameter_counts(model: nn.Module) -> dict[str, int]:
+    """Trained parameters: all, those in circuits, and those that cannot affect the output."""
+    circuits = circuits_of(model).values()
+    return {
+        "total": sum(p.numel() for p in model.parameters() if p.requires_grad),
+        "circuit": sum(vqc.weight.numel() for vqc in circuits),
+        "inactive": sum(len(inactive_weights(vqc.circuit)) * vqc.n_circuits for vqc in circuits),
+    }

@@ -1,0 +1,1 @@
+"""Results as tables, plots and a web page."""

@@ -1,0 +1,1 @@
+"""Synthetic-speech detection. Scoring needs no torch, so this package imports nothing."""

@@ -1,0 +1,52 @@
+"""Settings and presets for synthetic-speech detection."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from ..config import Config, Count, Fraction, Lower, Positive
+
+RATE = 16000
+
+
+class SpoofConfig(Config):
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "default": {},
+        "paper": {"layers": "last", "balance": False, "codecs": 0.0, "rawboost": 0.0},
+        "frozen": {
+            "frozen": True,
+            "layers": (1, 2, 3, 4),
+            "epochs": 20,
+            "batch_size": 16,
+            "accumulate": 1,
+            "schedule": "one_cycle",
+            "learning_rate": 1e-3,
+            "weight_decay": 0.05,
+            "dropout": 0.2,
+        },
+    }
+
+    template: str = "transfer"
+    batch_size: Count = 32
+    accumulate: Count = 8
+    learning_rate: Positive = 2e-3
+    schedule: Annotated[Literal["one_cycle", "exponential"], Lower] = "exponential"
+    decay: Annotated[float, Field(gt=0, le=1)] = 0.7
+    keep: Annotated[Literal["best", "last"], Lower] = "best"
+
+    encoder: str = "microsoft/wavlm-large"
+    layers: Annotated[
+        Literal["all", "last"]
+        | Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)],
+        Lower,
+    ] = "all"
+    frozen: bool = False
+    encoder_learning_rate: Positive = 2e-5
+    gradient_checkpointing: bool = False
+    seconds: Annotated[float, Field(ge=0.5, le=30)] = 4.0
+    size: Annotated[int, Field(ge=2, multiple_of=2)] = 256
+    dropout: Fraction = 0.0
+    balance: bool = True
+    codecs: Fraction = 0.7
+    rawboost: Fraction = 0.3
+    copies: Annotated[int, Field(ge=0)] = 3
