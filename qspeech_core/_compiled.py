@@ -39,7 +39,7 @@ def _run_backward(inputs: Tensor, weights: Tensor, grad: Tensor, handle: int) ->
         leaves = [tensor.detach().requires_grad_() for tensor in (inputs, weights)]
         outputs = _runners[handle].call(*leaves)
         found = torch.autograd.grad(outputs, leaves, grad, materialize_grads=True)
-    return [tensor.contiguous() for tensor in found]
+    return [torch.empty_like(leaf).copy_(slope) for leaf, slope in zip(leaves, found, strict=True)]
 
 
 @run.register_fake
@@ -49,7 +49,7 @@ def _(inputs: Tensor, weights: Tensor, handle: int, n_outputs: int) -> Tensor:
 
 @_run_backward.register_fake
 def _(inputs: Tensor, weights: Tensor, grad: Tensor, handle: int) -> list[Tensor]:
-    return [inputs.new_empty(inputs.shape), weights.new_empty(weights.shape)]
+    return [torch.empty_like(inputs), torch.empty_like(weights)]
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:

@@ -11,6 +11,7 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
+from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 from qiskit_ibm_runtime import exceptions
 from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 from torch import Tensor
@@ -89,7 +90,12 @@ class SamplerExecutable(RemoteExecutable):
 
     def _simulator(self) -> Any:
         # Given the fake device itself, local mode would make its readout error symmetric.
-        noise = NoiseModel.from_backend_properties(self.device.properties_of(self.program.physical))
+        # `from_backend_properties` would not, but fails on devices that publish no frequencies.
+        properties, noise = self.device.properties_of(self.program.physical), NoiseModel()
+        for qubits, error in basic_device_readout_errors(properties):
+            noise.add_readout_error(error, qubits)
+        for name, qubits, error in basic_device_gate_errors(properties):
+            noise.add_quantum_error(error, name, qubits)
         return AerSimulator(
             noise_model=noise, method="density_matrix", runtime_parameter_bind_enable=True
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import torch
 from torch import Tensor, nn
@@ -210,6 +210,8 @@ class QAttention(BlockAttention):
         )
         shape = add_bias_kv, add_zero_attn, kdim, vdim, batch_first
         super().__init__(embed_dim, num_heads, dropout, *shape, block=block, **factory)
+        for projection in (self.query, self.key, self.value, self.output):
+            cast(Blocks, projection).start_linear()
         if head_blocks:
             sizes = self.head_dim, self.head_dim, num_heads
             self.before_heads = Blocks(*sizes, bias, resolve(options), **factory)

@@ -52,6 +52,17 @@ class Blocks(nn.Module):
         self.bank = bank
         self.up = projection(*linear, bank.out_features // count, count * out_features, **factory)
 
+    @torch.no_grad()
+    def start_linear(self) -> None:
+        """Initialise for blocks in series, so that a signal gets through them from the first step.
+
+        Entangled outputs are products of sines and cosines, flat at zero and well below 1 in size.
+        """
+        if self.down.bias is not None:
+            self.down.bias.copy_(0.7 * torch.randn_like(self.down.bias).sign())
+        if isinstance(self.up.weight, nn.Parameter):
+            self.up.weight.mul_(3)
+
     def prepare(self) -> Callable[[Tensor], Tensor]:
         """The part after `down`, for one sequence: (rows, features) → (count, rows, out)."""
         bank, up = self.bank.prepare(), stacked_linear(self.up, self.count)

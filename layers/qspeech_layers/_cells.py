@@ -1,5 +1,8 @@
 """One step of a GRU or an LSTM, with blocks for gates."""
 
+# Dynamo cannot evaluate the annotations of a nested function.
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, NamedTuple, Unpack
 

@@ -95,7 +95,7 @@ class _QConv(nn.Module):
         angles = bank.template(windows.reshape(-1, self.groups, per_group, taps), bank.clip)
         rows = angles.transpose(0, 1).flatten(1, 2)[:, None]
         rows = rows.expand(-1, self.out_channels // self.groups, -1, -1).flatten(0, 1)
-        sums = bank.vqc(rows).reshape(self.out_channels, len(angles), per_group).sum(-1)
+        sums = bank.vqc(rows).reshape(self.out_channels, angles.shape[0], per_group).sum(-1)
         outputs = sums.T.reshape(*windows.shape[:-1], self.out_channels)
         return outputs if self.bias is None else outputs + self.bias
 

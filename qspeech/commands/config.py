@@ -15,7 +15,7 @@ class CommandsConfig(Config):
         "default": {},
         "paper": {
             "n_circuits": 1,
-            "epochs": 40,
+            "epochs": 30,
             "betas": (0.9, 0.99),
             "weight_decay": 0.0,
             "speed": 0.0,
@@ -26,7 +26,7 @@ class CommandsConfig(Config):
     only_quantum = (*LAYER_OPTIONS, "quantum_blocks", "kernel_size")
 
     n_circuits: Count = 8
-    epochs: Count = 150
+    epochs: Count = 100
     learning_rate: Positive = 1e-2
     weight_decay: Annotated[float, Field(ge=0)] = 0.2
 

@@ -7,8 +7,13 @@ from pydantic import Field
 from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Lower, Positive
 
 MAX_SECONDS = 30
-_FOR_MODEL: dict[tuple[str, str], dict[str, Any]] = {
-    ("paper", "transformer"): {"size": 512, "heads": 8, "reduction": 1, "learning_rate": 3e-4},
+# Unless its mel loss leads and its past is partly hidden, a transformer learns to ignore the text.
+_TRANSFORMER = {"guided_attention": 0.05, "stop_loss": 0.05, "frame_dropout": 0.3}
+_FOR_TRANSFORMER: dict[str, dict[str, Any]] = {
+    "default": _TRANSFORMER,
+    "paper": _TRANSFORMER
+    | {"size": 512, "heads": 8, "reduction": 1, "learning_rate": 3e-4, "frame_dropout": 0.0},
+    "small": _TRANSFORMER | {"epochs": 60},
 }
 
 
@@ -29,7 +34,7 @@ class TtsConfig(Config):
             "reduction": 4,
             "batch_size": 16,
             "learning_rate": 3e-3,
-            "epochs": 40,
+            "epochs": 30,
         },
     }
 
@@ -52,6 +57,8 @@ class TtsConfig(Config):
     reduction: Count = 2
     dropout: Fraction = 0.5
     guided_attention: Annotated[float, Field(ge=0)] = 1.0
+    stop_loss: Positive = 1.0
+    frame_dropout: Fraction = 0.0
     kernels: Count = 16
     location: bool = True
     output_blocks: bool = False
@@ -61,5 +68,5 @@ class TtsConfig(Config):
 
     @classmethod
     def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
-        model = str(chosen.get("model")).strip().lower()
-        return super().preset(name, chosen) | _FOR_MODEL.get((name, model), {})
+        transformer = str(chosen.get("model")).strip().lower() == "transformer"
+        return super().preset(name, chosen) | (_FOR_TRANSFORMER[name] if transformer else {})

@@ -72,17 +72,25 @@ class TtsRecipe(Recipe):
         return *padded(symbols), *padded(frames)
 
     def losses(self, model: nn.Module, batch: tuple[Tensor, ...]) -> dict[str, Tensor]:
-        _, symbols, mel, frames = batch
-        speech: Spectrograms = model(*batch)
+        config, (text, symbols, mel, frames) = self.config, batch
+        past = mel
+        if model.training and config.frame_dropout:
+            # Single frames are hidden, and now and then a clip's whole past.
+            past = past * (torch.rand_like(mel[..., :1]) > config.frame_dropout)
+            past = past * (torch.rand_like(mel[:, :1, :1]) > config.frame_dropout / 3)
+        speech: Spectrograms = model(text, symbols, past, frames)
         # Past a clip's end both the target and the output are zero.
         coarse, fine = (
             (m - mel).abs().mean(-1).sum(-1) / frames for m in (speech.coarse, speech.mel)
         )
-        steps, logits = frames // self.config.reduction, speech.stop.float()
+        steps, logits = frames // config.reduction, speech.stop.float()
         last = (~valid_steps(steps - 1, logits.shape[1])).float()
         stops = functional.binary_cross_entropy_with_logits(
             logits, last, reduction="none", pos_weight=logits.new_tensor(_STOP_WEIGHT)
         )
         stop = (stops * valid_steps(steps, logits.shape[1])).sum(-1) / steps
         stray = guided_attention(speech.attention, steps, symbols)
-        return {"loss": coarse + fine + stop + self.config.guided_attention * stray, "mel": fine}
+        return {
+            "loss": coarse + fine + config.stop_loss * stop + config.guided_attention * stray,
+            "mel": fine,
+        }

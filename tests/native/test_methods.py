@@ -1,6 +1,6 @@
 """Every method, on both executors, against Qiskit."""
 
-from functools import cache
+from functools import cache, partial
 
 import pytest
 import torch
@@ -47,13 +47,13 @@ def executors(route):
 def test_values_and_gradients_match_qiskit(method, seed, noise):
     program, x, w, truth = case(seed, noise)
     route = _Route(method(program))
+
+    def outputs(executor, dtype, x, w):
+        return route.finish(executor(x.to(dtype), w.to(dtype))).double()
+
     for name, executor in executors(route).items():
         for dtype, tolerance in ((torch.float64, 1e-8), (torch.float32, 1e-5)):
-            found = value_and_gradients(
-                lambda x, w: route.finish(executor(x.to(dtype), w.to(dtype))).double(),
-                x,
-                w,
-            )
+            found = value_and_gradients(partial(outputs, executor, dtype), x, w)
             torch.testing.assert_close(found, truth, atol=tolerance, rtol=0, msg=f"{name} {dtype}")
 
 

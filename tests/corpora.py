@@ -1,0 +1,121 @@
+"""Tiny corpora of generated tones in each task's layout, and settings that train on them at once."""
+
+import numpy as np
+import torch
+
+from qspeech.audio import encode_audio
+
+PITCHES = {"low": 300, "mid": 700, "high": 1600}
+SETTINGS = {
+    "commands": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
+    "spoof": {
+        "epochs": 6,
+        "batch_size": 8,
+        "accumulate": 1,
+        "size": 8,
+        "seconds": 1.0,
+        "learning_rate": 0.02,
+        "decay": 1.0,
+    },
+    "tts": {
+        "epochs": 2,
+        "batch_size": 4,
+        "size": 8,
+        "kernels": 2,
+        "heads": 2,
+        "layers": 1,
+        "n_circuits": 1,
+        "n_mels": 16,
+        "rate": 16000,
+        "reduction": 4,
+    },
+}
+
+
+def tone(pitch, seconds=1.0, rate=16000, seed=0, hiss=0.003):
+    """A tone that swells and fades a few times a second, as speech does."""
+    rng, time = np.random.default_rng(seed), np.arange(round(seconds * rate)) / rate
+    swell = 0.05 + np.sin(np.pi * 3 * time) ** 2
+    samples = 0.3 * swell * np.sin(2 * np.pi * pitch * rng.uniform(0.95, 1.05) * time)
+    return (samples + hiss * swell * rng.standard_normal(len(time))).astype(np.float32)
+
+
+def write(path, samples, rate=16000):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode_audio(samples, rate, path.suffix[1:].lower()))
+    return path
+
+
+def commands(root, speakers=10):
+    for word, pitch in PITCHES.items():
+        for speaker in range(speakers):
+            write(root / word / f"s{speaker}_nohash_0.wav", tone(pitch, seed=pitch + speaker))
+    return root
+
+
+def spoof(root):
+    """ASVspoof 2019 LA's train and dev beside 2021 DF. Spoofs are hissy."""
+    protocols = root / "LA" / "ASVspoof2019_LA_cm_protocols"
+    parts = [
+        (
+            "LA_T",
+            16,
+            root / "LA/ASVspoof2019_LA_train",
+            protocols / "ASVspoof2019.LA.cm.train.trn.txt",
+        ),
+        ("LA_D", 8, root / "LA/ASVspoof2019_LA_dev", protocols / "ASVspoof2019.LA.cm.dev.trl.txt"),
+        ("DF_E", 10, root / "ASVspoof2021_DF_eval", root / "keys/DF/CM/trial_metadata.txt"),
+    ]
+    for prefix, count, audio, protocol in parts:
+        lines = []
+        for number in range(count):
+            trial, fake = f"{prefix}_{number:03}", number % 2
+            samples = tone(
+                300, 0.8 + number % 3 * 0.4, seed=100 * count + number, hiss=0.2 if fake else 0.003
+            )
+            write(audio / "flac" / f"{trial}.flac", samples)
+            label = f"A0{number % 4} spoof" if fake else "- bonafide"
+            subset = "eval" if number < 8 else "progress"
+            lines.append(
+                f"S {trial} nocodec vcc {label} notrim {subset} - - - - -"
+                if prefix == "DF_E"
+                else f"S {trial} - {label}"
+            )
+        protocol.parent.mkdir(parents=True, exist_ok=True)
+        protocol.write_text("\n".join(lines) + "\n")
+    return root
+
+
+def tts(root):
+    texts = [f"{first} {second}" for first in PITCHES for second in PITCHES]
+    for number, text in enumerate(texts):
+        words = [tone(PITCHES[word], 0.1 + 0.04 * len(word), seed=number) for word in text.split()]
+        write(root / "wavs" / f"clip-{number}.wav", np.concatenate(words))
+    (root / "metadata.csv").write_text(
+        "".join(f"clip-{n}|{text}\n" for n, text in enumerate(texts))
+    )
+    return root
+
+
+def encoder(kind="wavlm", large=True):
+    """A tiny random encoder of the large kind, with layer norm, or the base kind, with group norm."""
+    import transformers
+
+    shape = transformers.AutoConfig.for_model(
+        kind,
+        hidden_size=16,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+        intermediate_size=16,
+        conv_dim=(8, 8, 8),
+        conv_stride=(8, 8, 5),
+        conv_kernel=(10, 8, 5),
+        num_conv_pos_embeddings=4,
+        num_conv_pos_embedding_groups=2,
+        num_buckets=16,
+        feat_extract_norm="layer" if large else "group",
+        do_stable_layer_norm=large,
+    )
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        return transformers.AutoModel.from_config(shape)
