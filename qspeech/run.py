@@ -47,6 +47,7 @@ class Run(ABC):
     metric: ClassVar[str]
     """The key of the headline figure in what `evaluate` returns."""
     unit: ClassVar[str]
+    needed_facts: ClassVar[tuple[str, ...]]
     higher_is_better: ClassVar[bool] = False
 
     def __init__(self, folder: RunFolder, description: Description) -> None:
@@ -189,6 +190,8 @@ def load(path: str | Path, backend: str | Backend | None = None, **options: Any)
             run = run_type(description.task)(folder, description)
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder.config} is damaged: {error!r}") from None
+    if missing := set(run.needed_facts) - description.facts.keys():
+        raise InputError(f"{folder.config} is damaged: it has no {min(missing)!r}")
     load_weights(run.model, folder.weights)
     run.use(backend, **options)
     return run

@@ -16,6 +16,8 @@ SETTINGS = {
         "seconds": 1.0,
         "learning_rate": 0.02,
         "decay": 1.0,
+        "codecs": 0.0,
+        "rawboost": 0.0,
     },
     "tts": {
         "epochs": 2,

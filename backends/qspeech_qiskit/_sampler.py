@@ -41,6 +41,17 @@ MAX_EXECUTIONS = 10_000_000
 _NATIVE = {"h": [("rz", pi / 2), ("sx", None), ("rz", pi / 2)], "sdg": [("rz", -pi / 2)]}
 
 
+class _LocalDevice(AerSimulator):
+    """Local mode gives each circuit of a job the job's seed, so their samples would be the same."""
+
+    _runs = 0
+
+    def run(self, circuits: Any, **options: Any) -> Any:
+        self._runs += 1
+        stream = np.random.default_rng([options.pop("seed_simulator", None) or 0, self._runs])
+        return super().run(circuits, seed_simulator=int(stream.integers(2**62)), **options)
+
+
 class SamplerExecutable(RemoteExecutable):
     transient = (
         ConnectionError,
@@ -96,7 +107,7 @@ class SamplerExecutable(RemoteExecutable):
             noise.add_readout_error(error, qubits)
         for name, qubits, error in basic_device_gate_errors(properties):
             noise.add_quantum_error(error, name, qubits)
-        return AerSimulator(
+        return _LocalDevice(
             noise_model=noise, method="density_matrix", runtime_parameter_bind_enable=True
         )
 

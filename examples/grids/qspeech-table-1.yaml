@@ -3,6 +3,7 @@
 # The paper also has each row at batch 256: add --batch-size 256.
 preset: paper
 seeds: 3
+controls: [identity, classical]
 settings:
   kernel_size: n_qubits  # The quantum blocks then pad to keep their length.
 grid:
@@ -11,5 +12,5 @@ grid:
   # are shortened, and the low-qubit rows are repeated at that length.
   - n_qubits: [2, 4, 8]
     projection: [none, linear]
-    epochs: 8
+    epochs: 5
     controls: [classical]

@@ -5,5 +5,7 @@ preset: paper
 seeds: 3
 controls: [identity, classical]
 grid:
-  projection: [linear, interpolate]
-  clip: [3.0, none]
+  - projection: [linear, interpolate]
+  - projection: [linear, interpolate]
+    clip: none
+    controls: [classical]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 
@@ -45,7 +44,7 @@ class Bidirectional(nn.Module):
 
     def forward(self, values: Tensor, lengths: Tensor) -> Tensor:
         steps = torch.arange(values.shape[1], device=values.device)
-        mirrored = functional.relu(lengths[:, None] - 1 - steps)[..., None]
+        mirrored = (lengths[:, None] - 1 - steps).clamp(min=0)[..., None]
 
         def reverse(sequences: Tensor) -> Tensor:
             return sequences.gather(1, mirrored.expand_as(sequences))

@@ -32,6 +32,7 @@ class CommandsRun(Run):
     config_type = CommandsConfig
     metric = "accuracy"
     unit = "clip"
+    needed_facts = ("labels", "samples")
     higher_is_better = True
 
     @property

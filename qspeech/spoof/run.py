@@ -59,6 +59,7 @@ class SpoofRun(Run):
     config_type = SpoofConfig
     metric = "eer"
     unit = "window"
+    needed_facts = ("slope", "offset", "threshold")
     subset: str | None = None
 
     def build(self) -> nn.Module:

@@ -71,6 +71,7 @@ class TtsRun(Run):
     config_type = TtsConfig
     metric = "wer"
     unit = "second of speech"
+    needed_facts = ("characters",)
     recogniser = "openai/whisper-base"
 
     def build(self) -> nn.Module:

@@ -1,0 +1,175 @@
+"""Comparisons, and the reports and tables that come of them."""
+
+import csv
+import html.parser
+from pathlib import Path
+
+import pytest
+from scipy import stats
+
+import qspeech
+from qspeech import InputError
+from qspeech.comparison.plan import plan
+from qspeech.comparison.statistics import difference
+from qspeech.reports.formats import to_csv, to_latex
+from qspeech.reports.tables import Table
+from qspeech.training.module import Training
+from tests import corpora
+
+GRIDS = sorted((Path(__file__).parents[2] / "examples" / "grids").glob("*.yaml"))
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.sources, self.text = [], [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def outcomes(values):
+    return {seed: {"value": value} for seed, value in enumerate(values)}
+
+
+@pytest.mark.parametrize(
+    ("control", "higher", "verdict"),
+    [
+        ([0.79, 0.72, 0.58], True, "no detectable difference"),
+        ([0.70, 0.61, 0.49], True, "quantum is better"),
+        ([0.70, 0.61, 0.49], False, "quantum is worse"),
+    ],
+)
+def test_differences_are_paired(control, higher, verdict):
+    found = difference(outcomes([0.8, 0.7, 0.6]), outcomes(control), higher)
+    assert found["difference_interval"] == pytest.approx(
+        stats.ttest_rel([0.8, 0.7, 0.6], control).confidence_interval()
+    )
+    assert found["verdict"] == verdict
+    assert (
+        difference(outcomes([0.8]), outcomes(control), higher)["verdict"] == "too few seeds to tell"
+    )
+
+
+def test_a_grid_shares_controls_survives_a_failure_and_skips_finished_runs(
+    cli, corpus, tmp_path, monkeypatch
+):
+    (tmp_path / "grid.yaml").write_text(
+        "seeds: 2\ncontrols: [Classical]\nsettings: {epochs: 1}\ngrid: {n_qubits: [2, 3]}\nevaluate: {shots: [none, 8]}\n"
+    )
+    command = (
+        "compare",
+        "commands",
+        "--data",
+        corpus("commands"),
+        "--out",
+        tmp_path / "out",
+        "--grid",
+        tmp_path / "grid.yaml",
+    )
+    started, start = [], Training.on_train_epoch_start
+
+    def failing_once(self):
+        started.append((self.config.n_qubits, self.config.seed))
+        if len(started) == 2:
+            raise MemoryError("no room")
+        start(self)
+
+    monkeypatch.setattr(Training, "on_train_epoch_start", failing_once)
+    assert "MemoryError: no room" in cli(*command, fails=True)
+    assert len(started) == 6 and "no room" in Page(tmp_path / "out" / "report.html").text
+    result = cli(*command, "--json")
+    assert started[6:] == [(2, 1)] and not result["failures"]
+    rows = list(csv.DictReader((tmp_path / "out" / "table.csv").read_text().splitlines()))
+    assert [(r["n_qubits"], r["arm"]) for r in rows] == [
+        (n, arm) for n in "23" for arm in ("quantum", "classical")
+    ] * 2
+    # Two layers of 8 circuits, each with 3 weights a qubit, of which the last is inactive.
+    assert [rows[2][f"{kind}_parameters"] for kind in ("circuit", "inactive")] == ["144", "48"]
+    assert float(rows[1]["difference"]) == pytest.approx(
+        float(rows[0]["accuracy"]) - float(rows[1]["accuracy"])
+    )
+
+
+@pytest.mark.parametrize("task", ["spoof", "tts"])
+def test_the_other_tasks_compare(task, corpus, settings, tmp_path, deaf_recogniser):
+    more = {"codecs": 0.5, "rawboost": 0.5} if task == "spoof" else {}
+    result = qspeech.compare(
+        task, corpus(task), tmp_path, seeds=1, **settings(task) | more | {"epochs": 1}
+    )
+    counts = {row["model"]: row["parameters"]["circuit"] > 0 for row in result["rows"]}
+    assert counts == {
+        "quantum": True,
+        "identity": False,
+        "linear": False,
+        "unentangled": True,
+        "classical": False,
+    }
+
+
+@pytest.mark.parametrize("grid", GRIDS, ids=lambda path: path.name)
+def test_the_shipped_grids_plan(grid):
+    task = {"detector-table-1": "spoof", "qspeech-table-2": "tts"}.get(grid.stem, "commands")
+    assert all(len(arm.configs) == 3 for arm in plan(task, grid, None, None, None, None, {}).arms)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gird: {}", "did you mean 'grid'"),
+        ("grid: {qubits: [2]}", "'n_qubits'"),
+        ("grid: {seed: [1, 2]}", "give `seeds`"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_run(text, message, corpus, tmp_path):
+    (tmp_path / "grid.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        qspeech.compare(
+            "commands", corpus("commands"), tmp_path / "out", grid=tmp_path / "grid.yaml"
+        )
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("task", "expected"),
+    [("commands", "Confusion"), ("spoof", "t-SNE"), ("tts", "Generated speech")],
+)
+def test_a_report_is_one_self_contained_page(
+    task, expected, cli, trained, tmp_path, deaf_recogniser
+):
+    cli("report", trained(task).folder.path, "-o", tmp_path / "page.html")
+    page = Page(tmp_path / "page.html")
+    assert all(words in page.text for words in (expected, "Noise and shots", "RY(", "Versions"))
+    assert page.sources and all(source.startswith("data:") for source in page.sources)
+    assert ("audio" in page.tags) == (task == "tts")
+
+
+def test_users_text_stays_text(cli, tmp_path):
+    label = "<script>[red]$x^$ & =1"
+    data = corpora.commands(tmp_path / "words")
+    (data / "low").rename(data / label)
+    run = qspeech.train("commands", data, tmp_path / "run", epochs=1)
+    page = Page(qspeech.report(run))
+    assert "script" not in page.tags and label in page.text
+    assert label in cli("predict", tmp_path / "run", data / label)
+    assert r"\textbackslash{}input\{a\_b\} 5\% \& \$" in to_latex(
+        Table("", ["h"], [[r"\input{a_b} 5% & $"]])
+    )
+    row = {
+        "settings": {"encoder": "=SUM(1,2)"},
+        "evaluation": {},
+        "model": "quantum",
+        "seeds": [0],
+        "mean": -0.5,
+    }
+    assert list(csv.reader(to_csv({"rows": [row], "metric": "eer"}).splitlines()))[1][:4] == [
+        "'=SUM(1,2)",
+        "quantum",
+        "1",
+        "-0.5",
+    ]

@@ -1,0 +1,59 @@
+"""Stored runs: those of earlier releases must open and give the same outputs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+import qspeech
+from tests.stored.make import outputs
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(STORED.glob("format-*/*")), ids=lambda path: f"{path.parent.name}-{path.name}"
+)
+def test_a_stored_run_gives_the_outputs_it_gave(folder, tmp_path):
+    expected = json.loads((folder / "expected.json").read_text())
+    assert outputs(qspeech.load(folder), tmp_path) == pytest.approx(expected, abs=1e-3)
+
+
+def edit(old, new):
+    return lambda path: path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("config.json", Path.unlink, "not a run folder"),
+        (
+            "config.json",
+            edit('"format": 1', '"format": 2'),
+            "has format 2, and this QSpeech reads up to 1",
+        ),
+        ("config.json", edit("}", ""), "config.json is damaged"),
+        ("config.json", edit('"labels"', '"tables"'), "config.json is damaged"),
+        ("config.json", edit('"samples"', '"simples"'), "config.json is damaged"),
+        ("config.json", edit('"n_qubits": 4', '"n_qubits": 3'), "does not fit the model"),
+        ("model.safetensors", Path.unlink, "model.safetensors"),
+        (
+            "model.safetensors",
+            lambda path: path.write_bytes(path.read_bytes()[:-4] + bytes(4)),
+            "is damaged",
+        ),
+        ("seen.txt", Path.unlink, "seen.txt"),
+    ],
+)
+def test_damage_is_named(cli, commands_run, tmp_path, name, spoil, message):
+    folder = shutil.copytree(commands_run.folder.path, tmp_path / "run")
+    spoil(folder / name)
+    assert message in cli("evaluate", folder, fails=True)
+
+
+def test_opening_a_run_leaves_the_random_stream_alone(commands_run):
+    before = torch.get_rng_state()
+    qspeech.load(commands_run.folder.path)
+    assert torch.equal(before, torch.get_rng_state())

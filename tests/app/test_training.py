@@ -1,0 +1,269 @@
+"""Folders, interruptions and several processes."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import qspeech
+from qspeech import InputError, TrainingError
+from qspeech.commands.recipe import CommandsRecipe
+from qspeech.storage.folder import read_weights
+from qspeech.training.module import Training
+from tests import corpora
+
+
+def weights(folder):
+    return read_weights(folder / "model.safetensors")
+
+
+def interrupt(monkeypatch, epoch, trouble):
+    original = Training.training_step
+
+    def step(self, item, index):
+        if len(self.history) == epoch and index == 1:
+            item = trouble(item)
+        return original(self, item, index)
+
+    monkeypatch.setattr(Training, "training_step", step)
+
+
+def test_a_folder_is_never_overwritten_unasked(corpus, tmp_path):
+    def train(**options):
+        return qspeech.train("commands", corpus("commands"), tmp_path, epochs=1, **options)
+
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="not empty and holds no run"):
+        train(overwrite=True)
+    (tmp_path / "notes.txt").unlink()
+    train()
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="already holds a run"):
+        train()
+    assert train(overwrite=True, seed=1).config.seed == 1
+    assert (tmp_path / "notes.txt").exists()
+
+
+def test_ctrl_c_leaves_a_run_that_resumes_only_unchanged(tmp_path, monkeypatch):
+    data, options = (
+        corpora.commands(tmp_path / "words"),
+        {"epochs": 3, "batch_size": 8, "shots": 64},
+    )
+    qspeech.train("commands", data, tmp_path / "whole", **options)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        interrupt(patch, 1, lambda item: signal.raise_signal(signal.SIGINT))
+        qspeech.train("commands", data, tmp_path / "run", **options)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    with pytest.raises(InputError, match="has not finished"):
+        qspeech.load(tmp_path / "run")
+    with pytest.raises(InputError, match="depth was 1 and is now 2"):
+        qspeech.train("commands", data, tmp_path / "run", resume=True, depth=2, **options)
+    extra = corpora.write(data / "low" / "s1_nohash_1.wav", corpora.tone(300))
+    with pytest.raises(InputError, match=r"corpus changed: \w+ was"):
+        qspeech.train("commands", data, tmp_path / "run", resume=True, **options)
+    extra.unlink()
+    qspeech.train("commands", data, tmp_path / "run", resume=True, **options)
+    assert_close(weights(tmp_path / "run"), weights(tmp_path / "whole"), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("trouble", ["nan", "full disk"])
+def test_a_failure_names_its_cause_and_keeps_the_last_checkpoint(
+    corpus, tmp_path, monkeypatch, trouble
+):
+    def no_space(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def spoil(item):
+        if trouble == "nan":
+            item[0][0].fill_(torch.nan)
+        else:
+            monkeypatch.setattr(os, "fsync", no_space)
+        return item
+
+    interrupt(monkeypatch, 2, spoil)
+    with pytest.raises(
+        (TrainingError, OSError), match=r"became nan at step 2 of epoch 3|No space.*last.ckpt"
+    ):
+        qspeech.train("commands", corpus("commands"), tmp_path, epochs=4, batch_size=8)
+    (kept,) = (tmp_path / "checkpoints").iterdir()
+    assert len(torch.load(kept, weights_only=True)["history"]) == 2
+
+
+KILLED = """
+import itertools, json, os, signal, sys
+import qspeech
+from qspeech.training import module, train, trainer
+import torch._dynamo, torch.utils.tensorboard
+
+data, out, options = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
+qspeech.train("tts", data, out + "/whole", **options)
+moments = [
+    (module.Training, "training_step", 1),  # before any checkpoint
+    (module.Training, "training_step", 6),  # in the middle of an epoch
+    (module.Training, "_validate", 1),
+    (os, "fsync", 4),  # while a checkpoint is written
+    (train, "write_json", 0),  # after the last epoch
+]
+for number, (owner, name, calls) in enumerate(moments):
+    if not (child := os.fork()):
+        original, count = getattr(owner, name), itertools.count()
+        def deadly(*arguments):
+            if next(count) == calls:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return original(*arguments)
+        setattr(owner, name, deadly)
+        qspeech.train("tts", data, f"{out}/{number}", **options)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == signal.SIGKILL, name
+    qspeech.train("tts", data, f"{out}/{number}", resume=True, **options)
+"""
+
+
+def test_sigkill_at_five_moments_resumes_to_the_same_weights(corpus, settings, tmp_path):
+
+    options = json.dumps(settings("tts") | {"epochs": 3, "batch_size": 2, "keep": "best"})
+    done = subprocess.run(
+        [sys.executable, "-c", KILLED, corpus("tts"), tmp_path, options],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+    )
+    assert done.returncode == 0, done.stderr
+    for number in range(5):
+        assert_close(weights(tmp_path / str(number)), weights(tmp_path / "whole"), atol=0, rtol=0)
+
+
+SHARED = """
+import json, sys, torch, qspeech
+from qspeech.distributed import place
+from qspeech.training.module import Training
+from qspeech.tts.recognition import Recogniser
+
+Recogniser.transcribe = lambda self, speech, rate: ["low"] * len(speech)
+out, devices, tasks = sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3])
+slopes = {}
+# Its rounding depends on the batch size, and can flip a max-pool between two near ties.
+torch.backends.mkldnn.enabled = False
+
+def start(self):
+    for part in self.modules():
+        if isinstance(part, (torch.nn.BatchNorm1d, torch.nn.Dropout)):
+            part.eval()
+
+def record(self, optimizer):
+    slopes.setdefault(self.run.task, {n: p.grad.clone() for n, p in self.named_parameters() if p.requires_grad})
+
+Training.on_train_start, Training.on_before_optimizer_step = start, record
+for task, (data, options) in tasks.items():
+    hardware = qspeech.Hardware("cpu", devices, strategy="ddp" if devices > 1 else "auto")
+    run = qspeech.train(task, data, f"{out}/{task}", hardware=hardware, **options)
+    slopes[task + " result"] = run.evaluate(split="train"), run.folder.history()[0]["validation_clips"]
+if place()[0] == 0:
+    torch.save(slopes, f"{out}/slopes.pt")
+"""
+
+
+def test_two_processes_give_one_processs_gradients_and_count_each_clip_once(
+    corpus, settings, tmp_path
+):
+
+    plain = {
+        "commands": {"shift": 0, "speed": 0, "batch_size": 5, "accumulate": 2},
+        "spoof": {"seconds": 2, "batch_size": 3},
+        "tts": {},
+    }
+    tasks = {
+        task: (str(corpus(task)), settings(task) | own | {"epochs": 1})
+        for task, own in plain.items()
+    }
+    script = tmp_path / "script.py"
+    script.write_text(SHARED)
+    found = []
+    for devices, launcher in (
+        (1, []),
+        (
+            2,
+            [
+                "-m",
+                "torch.distributed.run",
+                "--nproc-per-node=2",
+                "--rdzv-backend=c10d",
+                "--rdzv-endpoint=127.0.0.1:0",
+                "--local-addr=127.0.0.1",
+            ],
+        ),
+    ):
+        command = [
+            sys.executable,
+            *launcher,
+            script,
+            tmp_path / str(devices),
+            str(devices),
+            json.dumps(tasks),
+        ]
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stderr[-3000:]
+        found.append(torch.load(tmp_path / str(devices) / "slopes.pt"))
+    one, two = found
+    for task in tasks:
+        assert_close(two[task], one[task], atol=1e-5, rtol=1e-3)
+        (first, validated), (second, validated_too) = one[f"{task} result"], two[f"{task} result"]
+        assert (second["clips"], validated_too) == (first["clips"], validated)
+    assert (
+        sum(map(sum, two["commands result"][0]["confusion"])) == two["commands result"][0]["clips"]
+    )
+
+
+@pytest.mark.parametrize("task", ["commands", "spoof", "tts"])
+def test_mixed_precision_trains(task, corpus, settings, tmp_path):
+    run = qspeech.train(
+        task,
+        corpus(task),
+        tmp_path,
+        hardware=qspeech.Hardware(precision="bf16-mixed"),
+        **settings(task) | {"epochs": 1},
+    )
+    assert 0 < run.folder.history()[0]["loss"] < 20
+    assert {tensor.dtype for tensor in weights(tmp_path).values()} <= {torch.float32, torch.int64}
+
+
+def test_loading_workers_change_nothing(corpus, tmp_path):
+    for workers in (0, 2):
+        qspeech.train(
+            "commands",
+            corpus("commands"),
+            tmp_path / str(workers),
+            hardware=qspeech.Hardware(workers=workers),
+            epochs=2,
+            batch_size=8,
+        )
+    assert_close(weights(tmp_path / "0"), weights(tmp_path / "2"), atol=0, rtol=0)
+
+
+def test_fine_tuning_starts_from_a_runs_weights_and_settings(commands_run, corpus, tmp_path):
+    options = {
+        "init": commands_run.folder.path,
+        "qpu": "fake_manila",
+        "epochs": 1,
+        "learning_rate": 1e-9,
+    }
+    tuned = qspeech.train("commands", corpus("commands"), tmp_path, **options)
+    assert (tuned.config.n_circuits, tuned.backend.qpu) == (1, "fake_manila")
+    assert_close(list(tuned.model.parameters()), list(commands_run.model.parameters()))
+
+
+def test_clips_are_decoded_once(corpus, commands_run, monkeypatch):
+    monkeypatch.setattr("av.open", None)
+    assert CommandsRecipe(commands_run.config, corpus("commands")).facts == commands_run.facts

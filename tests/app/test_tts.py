@@ -1,0 +1,145 @@
+import math
+
+import numpy as np
+import pytest
+
+import qspeech
+from qspeech import InputError
+from qspeech.audio import read_audio
+from qspeech.clips import Clip
+from qspeech.metrics.distortion import mel_cepstral_distortion, warped_distance
+from qspeech.tts.corpus import read_transcripts, split_by_text
+from qspeech.tts.recognition import word_error_rate
+from qspeech.tts.spectrogram import MelCodec
+from qspeech.tts.text import MAX_SENTENCE, SYMBOLS, normalise, sentences
+from tests import corpora
+
+LIST = 'a-1|"Hello," he said in 1963|"Hello," he said in nineteen sixty-three\na-2|An open " quote; and more|An open " quote; and more\n'
+TRANSCRIPTS = {
+    "a-1": '"Hello," he said in nineteen sixty-three',
+    "a-2": 'An open " quote; and more',
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("16 apples", "sixteen apples"),
+        ("Mr. O’Neil’s “naïve” café—it’s 3rd", "mister o'neil's naive cafe, it's third"),
+        (
+            "$1, £2.50 and 1,200.5%",
+            "one dollar, two pounds fifty pennies and one thousand two hundred point five percent",
+        ),
+        (
+            "In 1984 (at 9:05), room 007",
+            "in nineteen eighty four, at nine oh five, room zero zero seven",
+        ),
+        ("It is -4° 🙂...", "it is minus four degrees."),
+    ],
+)
+def test_normalisation(text, said):
+    assert normalise(text) == said
+
+
+def test_any_text_becomes_short_sentences_of_known_symbols():
+    assert sentences("Dr. Who came. Did he?\n\nYes") == ["doctor who came.", "did he?", "yes"]
+    rng = np.random.default_rng(0)
+    alphabet = [*"abc  .,$£:-%0123456789", "th", "s", "½", "é", "\x00", "٣", "²", "你"]
+    for _ in range(200):
+        pieces = sentences("a" + "".join(rng.choice(alphabet, rng.integers(300))))
+        assert all(
+            0 < len(piece) <= MAX_SENTENCE and set(piece) <= set(SYMBOLS[2:]) for piece in pieces
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("你好?", "only '你', '好', '\\?'"),
+        (" ", "nothing to say"),
+        ("a" * 100_001, "limit of 100,000"),
+    ],
+    ids=range(3),
+)
+def test_text_that_cannot_be_said(text, message):
+    with pytest.raises(InputError, match=message):
+        sentences(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LIST,
+        "\ufeffMy corpus\r\n\r\nID|Text|Normalised\r\n" + LIST.replace("\n", "\r\n||\r\n"),
+        LIST.replace("|", "\t"),
+        "".join(f"{name}|speaker|{text}\n" for name, text in TRANSCRIPTS.items()),
+        "".join(
+            '"{}",{}\n'.format(text.replace('"', '""'), name) for name, text in TRANSCRIPTS.items()
+        ),
+    ],
+)
+def test_transcripts_as_people_save_them(text, tmp_path):
+    (tmp_path / "list").write_bytes(text.encode())
+    assert read_transcripts(tmp_path / "list") == TRANSCRIPTS
+
+
+def test_the_split_at_ljspeechs_size():
+    clips = [Clip(str(n), None, f"text {n % 13000}") for n in range(13100)]
+    splits = split_by_text(clips)
+    assert {name: len(part) for name, part in splits.items()} == {
+        "train": 12600,
+        "test": 400,
+        "validation": 100,
+    }
+    assert splits == split_by_text(clips[::-1])
+    assert not {clip.label for clip in splits["train"]} & {clip.label for clip in splits["test"]}
+
+
+def test_word_error_rate():
+    assert word_error_rate(["four two zero", "one one"], ["4-20.", "One won"]) == pytest.approx(
+        1 / 5
+    )
+    assert word_error_rate(["forty two apples"], ["42 Apples!"]) == 0
+
+
+def test_distortion_ignores_tempo_and_loudness_and_has_its_unit():
+    mel = np.random.default_rng(0).normal(size=(20, 40))
+    assert mel_cepstral_distortion(mel, mel.repeat(2, 0) + 3) == pytest.approx(0, abs=1e-9)
+    # A log spectrum of 2c·cos(kω) has the one cepstral coefficient c.
+    ripple = 2 * 0.1 * np.cos(3 * np.pi * (np.arange(40) + 0.5) / 40)
+    assert mel_cepstral_distortion(mel[:1], mel[:1] + ripple) == pytest.approx(
+        0.1 * 10 * math.sqrt(2) / math.log(10)
+    )
+    assert warped_distance(np.array([[1.0, 2, 9], [9, 9, 3]])) == pytest.approx(
+        (2 * 1 + 2 + 2 * 3) / 5
+    )
+
+
+def test_the_vocoder_gives_back_the_pitch():
+    codec = MelCodec(16000, 80)
+    samples = codec.decode(codec.encode(corpora.tone(700, seed=1)))[:16000]
+    assert abs(np.fft.rfft(samples)).argmax() == pytest.approx(
+        abs(np.fft.rfft(corpora.tone(700, seed=1))).argmax(), abs=25
+    )
+
+
+@pytest.mark.parametrize("model", ["tacotron", "transformer"])
+def test_train_evaluate_and_synthesize(model, cli, corpus, settings, tmp_path, deaf_recogniser):
+    qspeech.train("tts", corpus("tts"), tmp_path / "run", model=model, **settings("tts"))
+    found = cli("evaluate", tmp_path / "run", "--out", tmp_path / "samples", "--json")
+    assert found["clips"] == 1 and found["wer"] == found["wer_floor"] >= 0.5 and found["mcd"] > 0
+    assert sorted(path.suffix for path in (tmp_path / "samples").iterdir()) == [".png", ".wav"]
+    assert "generated speech" in cli(
+        "synthesize", tmp_path / "run", "Low. High!", "-o", tmp_path / "a.wav"
+    )
+    assert len(read_audio(tmp_path / "a.wav", 16000)) > 4000
+
+
+def test_decoding_ends_and_says_when_it_hit_its_cap(trained, capsys):
+    run = trained("tts")
+    run.model.to_stop.bias.data.fill_(-99)
+    speech = run.synthesize("low")
+    assert not speech.stopped and len(speech.samples) < 2 * speech.rate
+    assert "hit its cap" in capsys.readouterr().err
+    run.model.to_stop.bias.data.fill_(99)
+    assert run.synthesize("low").stopped
