@@ -25,7 +25,7 @@ Timings = dict[str, tuple[float, float]]
 
 
 class Trial:
-    """One case's tensors. Every call gets other weights, so nothing that depends on them is kept."""
+    """One case's tensors. Every call gets other weights, so no work on them can be kept."""
 
     def __init__(self, case: Case) -> None:
         self.case, circuit = case, case.circuit
@@ -117,9 +117,8 @@ def main() -> None:
 
     for group in arguments.groups:
         print_table((f"{group} (ms)", *names, "Lead", "Over raw JAX"), map(row, GROUPS[group]))
-        print(
-            f"\nGeometric mean of the leads: {statistics.geometric_mean(lead(results[c]) for c in GROUPS[group]):.1f}x"
-        )
+        mean = statistics.geometric_mean(lead(results[case]) for case in GROUPS[group])
+        print(f"\nGeometric mean of the leads: {mean:.1f}x")
     firsts = {name: [t[name][1] for t in results.values() if name in t] for name in names}
     spreads = (
         [n, milliseconds(statistics.median(t)), milliseconds(max(t))]

@@ -120,7 +120,7 @@ def fastqml(case: Case, fused: bool) -> Function:
 
 
 def torq(case: Case) -> Function:
-    """TorQ runs only its own ansätze. This one has the same gates as a cx case, in another order."""
+    """TorQ runs only its own ansätze. This one has the gates of a cx case, in another order."""
     config = CircuitConfig(basis_angle_embedding="Y")
     module = TorqCircuit(case.n_qubits, case.depth, "basic_entangling", config)
     (name, parameter), *_ = module.named_parameters()

@@ -12,7 +12,7 @@ def once(call: Callable[[], object]) -> float:
 
 
 def medians(*calls: Callable[[], object], seconds: float = 1.0) -> list[float]:
-    """Each call's median time. They take turns, so a change in the computer's load hits them all."""
+    """Each call's median time. They take turns, so a change in load hits them all."""
     times: list[list[float]] = [[] for _ in calls]
     warm = [once(call) for call in calls]
     for _ in range(3):

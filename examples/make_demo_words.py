@@ -12,9 +12,9 @@ import zipfile
 from qspeech.audio import encode_audio, read_audio
 
 WORDS = ("yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go")
-VARIANTS = """m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 klatt klatt2 klatt3 adam Alex Alicia Andrea Andy
-Annie antonio aunty belinda benjamin boris caleb david Denis Diogo ed edward Gene Hugo iven john Lee
-linda max"""
+VARIANTS = """m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 klatt klatt2 klatt3 adam Alex Alicia Andrea
+Andy Annie antonio aunty belinda benjamin boris caleb david Denis Diogo ed edward Gene Hugo iven
+john Lee linda max"""
 ACCENTS = ("en-us", "en-gb", "en-gb-x-rp")
 
 

@@ -70,7 +70,8 @@ def without_leaks(splits: Splits) -> Splits:
         clips = splits[split]
         if repeats := [f"{c.name} (as {held[c.digest]})" for c in clips if c.digest in held]:
             note(
-                f"{len(repeats):,} {split} clips are held out too, and are left out of {split}: {some(repeats, 3)}"
+                f"{len(repeats):,} {split} clips are held out too, and are left out of {split}: "
+                f"{some(repeats, 3)}"
             )
         kept[split] = [clip for clip in clips if clip.digest not in held]
         if not kept[split]:

@@ -8,7 +8,8 @@ import torch.distributed
 
 from .errors import InputError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _PRECISIONS = ("32", "32-true", "16-mixed", "bf16-mixed")
 
 
@@ -34,7 +35,8 @@ class Hardware:
             )
         if self.strategy not in ("auto", "ddp", "ddp_find_unused_parameters_true"):
             raise InputError(
-                f"strategy must be auto, ddp or ddp_find_unused_parameters_true, got {self.strategy!r}"
+                f"strategy must be auto, ddp or ddp_find_unused_parameters_true, "
+                f"got {self.strategy!r}"
             )
 
     def start(self, launcher: Callable[..., Result], **more: Any) -> Result:

@@ -70,7 +70,8 @@ def _write_qasm(run: Run, folder: Path) -> list[Path]:
 def _write_onnx(run: Run, path: Path) -> list[Path]:
     if run.task == "tts":
         raise InputError(
-            "a tts model decodes in a loop, which ONNX export does not cover; its circuits export as qasm"
+            "a tts model decodes in a loop, which ONNX export does not cover; "
+            "its circuits export as qasm"
         )
     require_extra("onnx", "onnx", "onnxscript")
     # A batch of one would be taken for a constant.

@@ -8,7 +8,7 @@ from .errors import InputError
 
 
 def from_pretrained(kind: str, name: str, **options: Any) -> Any:
-    """`transformers.<kind>.from_pretrained(name)`, quietly, and with an error that names the model."""
+    """`transformers.<kind>.from_pretrained(name)`, quietly, with an error that names the model."""
     require_extra("speech-models", "transformers")
     import transformers
 

@@ -174,8 +174,8 @@ class Backend(ABC):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        # SDK objects may hold credentials. Ours are rebuilt on demand; a user's must be given again.
-        dropped = {"_runners": {}, "_device": None}
+        # SDK objects may hold credentials. Ours are rebuilt; a user's must be given again.
+        dropped: dict[str, Any] = {"_runners": {}, "_device": None}
         return vars(self) | dropped | ({"connection": None} if self.remote else {})
 
     def __repr__(self) -> str:

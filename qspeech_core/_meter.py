@@ -42,7 +42,8 @@ class Meter:
             return
         if self.budget is None and self.remote:
             raise BudgetError(
-                f"nothing is sent to a remote device without a budget of shots; this needs {usage}. "
+                f"nothing is sent to a remote device without a budget of shots; "
+                f"this needs {usage}. "
                 f"Allow it with budget={usage.shots} (--budget on the command line)"
             )
         if self.budget is not None and self.spent.shots + usage.shots > self.budget:

@@ -43,7 +43,7 @@ def _build(backend: Backend, circuit: Circuit) -> Executable:
 
 
 class Runner:
-    """A circuit on a backend, compiled at the first call. Calling it is `run` without the look-up."""
+    """A circuit on a backend, compiled at the first call. Calling it is `run`, less the look-up."""
 
     def __init__(self, circuit: Circuit, backend: Backend) -> None:
         self.circuit, self.backend = circuit, backend

@@ -1,4 +1,4 @@
-"""Tiny corpora of generated tones in each task's layout, and settings that train on them at once."""
+"""Tiny corpora of generated tones in each task's layout, and settings that train on them fast."""
 
 import numpy as np
 import torch
@@ -100,7 +100,7 @@ def tts(root):
 
 
 def encoder(kind="wavlm", large=True):
-    """A tiny random encoder of the large kind, with layer norm, or the base kind, with group norm."""
+    """A tiny random encoder of the large kind (layer norm) or the base kind (group norm)."""
     import transformers
 
     shape = transformers.AutoConfig.for_model(

@@ -1,4 +1,4 @@
-"""Our operations as Qiskit's instructions, whose matrices have the first qubit least significant."""
+"""Our operations as Qiskit's, in whose matrices the first qubit is least significant."""
 
 from typing import Any
 

@@ -38,7 +38,10 @@ if TYPE_CHECKING:
 MAX_EXECUTIONS = 10_000_000
 """IBM's limit on one job's rows × bases × shots."""
 # The basis changes in the gate set of every IBM processor, up to a phase.
-_NATIVE = {"h": [("rz", pi / 2), ("sx", None), ("rz", pi / 2)], "sdg": [("rz", -pi / 2)]}
+_NATIVE: dict[str, list[tuple[str, Any]]] = {
+    "h": [("rz", pi / 2), ("sx", None), ("rz", pi / 2)],
+    "sdg": [("rz", -pi / 2)],
+}
 
 
 class _LocalDevice(AerSimulator):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Unpack
 
 import torch
@@ -36,7 +37,7 @@ class _QConv(nn.Module):
         **options: Unpack[QuantumOptions],
     ) -> None:
         super().__init__()
-        window = {"kernel_size": kernel_size, "stride": stride, "padding": padding}
+        window: dict[str, Any] = {"kernel_size": kernel_size, "stride": stride, "padding": padding}
         window |= {"dilation": dilation, "padding_mode": padding_mode}
         # A twin without storage checks the arguments, and spells them as torch does.
         twin = self.twin(in_channels, out_channels, groups=groups, **window, device="meta")
@@ -50,12 +51,10 @@ class _QConv(nn.Module):
             return
         settings = resolve(options)
         bank = CircuitBank(groups * settings.n_circuits, settings, **factory)
-        conv = settings, groups, bias, self.twin
-        self.down = projection(
-            *conv, in_channels, bank.in_features, groups=groups, **window, **factory
-        )
+        conv = partial(projection, settings, groups, bias, self.twin)
+        self.down = conv(in_channels, bank.in_features, groups=groups, **window, **factory)
         self.bank = bank
-        self.up = projection(*conv, bank.out_features, out_channels, 1, groups=groups, **factory)
+        self.up = conv(bank.out_features, out_channels, 1, groups=groups, **factory)
 
     def _build_plain(
         self, window: dict[str, Any], bias: bool, options: QuantumOptions, factory: dict[str, Any]

@@ -140,7 +140,7 @@ def convert(
 
 
 def _leave_fused_paths(model: nn.Module) -> None:
-    """In eval mode, torch's encoders read the weights of their linear layers without calling them."""
+    """In eval mode, torch's encoders read their linear layers' weights without calling them."""
     for module in model.modules():
         if any(isinstance(part, CircuitBank) for part in module.modules()):
             if isinstance(module, nn.TransformerEncoder):

@@ -22,7 +22,8 @@ class SpoofDetector(nn.Module):
     Args:
         encoder: A transformers model that takes waveforms, such as WavLM, HuBERT or wav2vec 2.0.
             Its layer dropping and SpecAugment are turned off.
-        layers: The encoder's layers to mix with learned weights; 0 is its input. By default, the last.
+        layers: The encoder's layers to mix with learned weights; 0 is its input. By default,
+            the last.
         normalise: Whether the encoder expects each clip at zero mean and unit variance.
         frozen: Whether the encoder stays as it is.
         size: The width after the linear reduction, and of the embedding.
@@ -96,7 +97,7 @@ class SpoofDetector(nn.Module):
         if getattr(config, "do_stable_layer_norm", False) and config.feat_extract_norm == "layer":
             return self._encode(waveforms, valid), frames
         # Group norm spans the whole clip and no mask hides padding from it, so there must be none.
-        rows = {}
+        rows: dict[int, Tensor] = {}
         for length in lengths.unique().tolist():
             places = (lengths == length).nonzero()[:, 0]
             rows |= dict(

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ._padding import valid_steps
 
 Decode = Callable[[Tensor], tuple[Tensor, Tensor]]
-"""From the next input frames (batch, steps, n_mels): states, and attention (batch, heads, steps, symbols)."""
+"""From the next input frames (batch, steps, n_mels) to the decoder's states and its attention."""
 
 
 class Spectrograms(NamedTuple):

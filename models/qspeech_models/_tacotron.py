@@ -127,7 +127,7 @@ class QTacotron(Tacotron):
     """`Tacotron` with `QGRUCell` as the attention GRU and both decoder GRUs.
 
     >>> model = QTacotron(40, size=32, kernels=2).eval()
-    >>> speech, stopped = model.infer(torch.tensor([[3, 4, 5]]), torch.tensor([3]), 8, until_cap=True)
+    >>> speech, _ = model.infer(torch.tensor([[3, 4, 5]]), torch.tensor([3]), 8, until_cap=True)
     >>> speech.mel.shape
     torch.Size([1, 8, 80])
     """

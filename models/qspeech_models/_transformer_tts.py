@@ -154,7 +154,7 @@ class QTransformerTTS(TransformerTTS):
     """`TransformerTTS` with `QAttention` for all of its attention.
 
     >>> model = QTransformerTTS(40, size=32, heads=2).eval()
-    >>> speech, stopped = model.infer(torch.tensor([[3, 4, 5]]), torch.tensor([3]), 8, until_cap=True)
+    >>> speech, _ = model.infer(torch.tensor([[3, 4, 5]]), torch.tensor([3]), 8, until_cap=True)
     >>> speech.mel.shape
     torch.Size([1, 8, 80])
     """

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ..errors import InputError
 
 Command = Callable[..., None]
+Group = dict[str, tuple[type, str]]
 RunPath = Annotated[Path, Argument(help="A run folder.", metavar="RUN")]
 Task = Annotated[str, Argument(help="commands, spoof or tts.")]
 Corpus = Annotated[Path, Option("--data", help="The corpus.")]
@@ -58,7 +59,7 @@ ONE_RUN = {
     "seed": (int, "The seed of the weights and the data order."),
     "control": (str, "identity, linear, unentangled or classical."),
 }
-ONE_DEVICE = {
+ONE_DEVICE: Group = {
     "accelerator": (str, "cpu, cuda or auto."),
     "precision": (str, "32-true, bf16-mixed or 16-mixed."),
 }
@@ -67,10 +68,10 @@ HARDWARE = ONE_DEVICE | {
     "num_nodes": (int, "Nodes."),
     "strategy": (str, "auto or ddp."),
 }
-LOADING = {"workers": (int, "Processes that load batches.")}
+LOADING: Group = {"workers": (int, "Processes that load batches.")}
 
 
-def gathered(name: str, group: dict[str, tuple[type, str]]) -> Callable[[Command], Command]:
+def gathered(name: str, group: Group) -> Callable[[Command], Command]:
     """Put a group of options in place of the parameter `name`, which gets those that were given."""
 
     def decorate(command: Command) -> Command:

@@ -25,7 +25,7 @@ from ._output import show, show_json, show_text
 
 
 def _open(path: Path, execution: dict[str, Any], **of_task: tuple[str, Any]) -> Any:
-    """A run on its backend. Each of `of_task` is an attribute: the task that has it, and its value."""
+    """A run on its backend. `of_task` maps an attribute to the task that has it, and its value."""
     import torch
 
     from ..run import load

@@ -52,7 +52,7 @@ def augmented(batch: Tensor, config: CommandsConfig, rng: np.random.Generator) -
             0
         ].numpy()
         offsets = (length - size) // 2 + rng.integers(-reach, reach + 1, len(rows))
-        signs = rng.choice(np.float32([-1, 1]), len(rows))
+        signs = rng.choice(np.array([-1, 1], np.float32), len(rows))
         for target, row, offset, sign in zip(
             result[start:], rows, offsets.tolist(), signs, strict=False
         ):

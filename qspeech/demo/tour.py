@@ -87,8 +87,9 @@ def _table(run: CommandsRun) -> Table:
         "The same QM5 weights on each backend",
         ("Backend", "Condition", "Clips", "Accuracy", "Largest difference from native", "Time"),
         rows,
-        f"The clips are generated speech, in voices that training never heard. Slow backends get fewer. "
-        f"Noisy is {NOISE}. Differences are in probability, from native under the same condition.",
+        f"The clips are generated speech, in voices that training never heard. "
+        f"Slow backends get fewer.\nNoisy is {NOISE}. "
+        "Differences are in probability, from native under the same condition.",
     )
 
 

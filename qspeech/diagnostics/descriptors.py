@@ -57,7 +57,7 @@ def _sample(n_qubits: int, gates: list[Gate], measurement: Measurement, samples:
 
 
 def expressibility(circuit: Circuit, samples: int = 5000) -> float:
-    """The KL divergence of the fidelities between random states from Haar's. Lower is more expressive."""
+    """The KL divergence of random states' fidelities from Haar's. Lower is more expressive."""
     other = list(_driven_by_inputs(circuit, circuit.n_inputs + circuit.n_weights))
     gates = [*_driven_by_inputs(circuit), *map(inverse, reversed(other))]
     fidelities = _sample(circuit.n_qubits, gates, Measurement.probabilities(), samples)[:, 0]

@@ -36,7 +36,11 @@ def _of_run(run: Run, qpu: str | None, data: str | Path | None) -> dict[str, Any
         | {"layers": {n: v.n_circuits for n, v in layers.items() if v.circuit == circuit}}
         for circuit in dict.fromkeys(vqc.circuit for vqc in layers.values())
     ]
-    found = {"circuits": circuits, "parameters": parameter_counts(run.model), "unit": run.unit}
+    found: dict[str, Any] = {
+        "circuits": circuits,
+        "parameters": parameter_counts(run.model),
+        "unit": run.unit,
+    }
     with run.use("native"):
         example = [tensor.to(run.device) for tensor in run.example()]
         found["evaluations"] = run.cost(lambda: run.model(*example)).evaluations

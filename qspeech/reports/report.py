@@ -80,7 +80,10 @@ def _of_run(run: Run, data: str | Path | None, split: str, limit: int | None) ->
             ]
     counts = _listing("Parameters", parameter_counts(run.model))
     sections.append(_settings(run.description.config, run.description.versions, counts))
-    subtitle = f"{run.task}, seed {run.config.seed}, {split} split. One run says nothing of whether its circuits helped: `qspeech compare` does."
+    subtitle = (
+        f"{run.task}, seed {run.config.seed}, {split} split. "
+        "One run cannot say whether its circuits helped; a comparison can."
+    )
     return render(run.folder.path.resolve().name, subtitle, sections)
 
 

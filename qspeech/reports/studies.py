@@ -89,7 +89,8 @@ def tts(run: "TtsRun", clips: list[Clip]) -> Study:
     result, tables = _tables(run, clips, utterances)
     pictures = [
         Picture(
-            f"Generated speech for {said['clip']}: “{said['text']}”. The recogniser heard “{said['heard']}”.",
+            f"Generated speech for {said['clip']}: “{said['text']}”. "
+            f"The recogniser heard “{said['heard']}”.",
             plots.speech_figure(reference, utterance.frames, utterance.alignment),
             encode_audio(utterance.samples, rate, "wav"),
         )

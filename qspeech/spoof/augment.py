@@ -19,7 +19,7 @@ def _coloured(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def rawboost(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Linear and non-linear convolutive noise, impulses that follow the signal, and steady noise."""
+    """Convolutive noise, linear and not, impulses that follow the signal, and steady noise."""
     peak = np.abs(samples).max()
     if not peak:
         return samples

@@ -62,7 +62,7 @@ def _audio_root(table: Path) -> Path:
 
 
 class _Audio:
-    """Finds a trial's file: by its path from the table, or else by its name anywhere below a root."""
+    """Finds a trial's file: by its path from the table, or else by its name below a root."""
 
     def __init__(self, root: Path) -> None:
         self.root = root

@@ -16,7 +16,8 @@ def load_encoder(config: SpoofConfig) -> tuple[Any, dict[str, Any]]:
     shape = from_pretrained("AutoConfig", config.encoder)
     if not hasattr(shape, "conv_stride"):
         raise InputError(
-            f"the encoder must take waveforms, as WavLM, HuBERT and wav2vec 2.0 do; {config.encoder} does not"
+            f"the encoder must take waveforms, as WavLM, HuBERT and wav2vec 2.0 do; "
+            f"{config.encoder} does not"
         )
     top = shape.num_hidden_layers
     named: dict[Any, Any] = {"all": range(top + 1), "last": [top]}

@@ -44,6 +44,10 @@ def word(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).lower())
 
 
+def is_header(fields: list[str]) -> bool:
+    return any(word(field) in TRIAL_HEADINGS for field in fields)
+
+
 def trial_ids(names: list[str]) -> list[str]:
     """Names as they are joined: a file's extension is no part of one."""
     joined = "\n".join(names)
@@ -114,7 +118,10 @@ def read_keys(path: Path) -> Keys:
         return len(fields) > 1 and not words.isdisjoint(LABELS) and words.isdisjoint(_KEY_HEADINGS)
 
     table = read_table(
-        path, is_trial, "a trial and its label, bonafide or spoof (0 and 1 would be ambiguous)"
+        path,
+        is_trial,
+        is_header,
+        "a trial and its label, bonafide or spoof (0 and 1 would be ambiguous)",
     )
     columns = dict(zip(_names(table), table.columns, strict=False))
     if "key" not in columns or "trial" not in columns:

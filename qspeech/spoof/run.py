@@ -53,7 +53,7 @@ class SpoofRun(Run):
     "windows" give the same for each few seconds, with their "start" and "end".
 
     Attributes:
-        subset: The subset of the keys that `evaluate` uses. By default "eval", if they have subsets.
+        subset: The keys' subset that `evaluate` uses. By default "eval", if they have subsets.
     """
 
     config_type = SpoofConfig
@@ -100,7 +100,7 @@ class SpoofRun(Run):
     def _embeddings(
         self, samples: np.ndarray, cache: ArrayCache | None = None, key: str = ""
     ) -> Tensor:
-        """The head's input for each window of a clip, whose features `cache` may hold under `key`."""
+        """The head's input for each window of a clip, whose features may be cached as `key`."""
         if self.rehearsing:
             count = sum(1 for _ in windows([samples], self._window))
             return torch.zeros(count, self.config.size, device=self.device)
@@ -148,7 +148,7 @@ class SpoofRun(Run):
         return Heard(embeddings, len(samples) / RATE, leading_silence(samples))
 
     def results(self, heard: Sequence[Heard]) -> list[np.ndarray]:
-        """Each clip's score, which is the mean of its windows', its seconds and its leading silence."""
+        """Each clip's mean score over its windows, its seconds and its leading silence."""
         scores = iter(self._scores([clip.embeddings for clip in heard]))
         return [
             np.array([fmean(islice(scores, len(clip.embeddings))), *clip[1:]]) for clip in heard

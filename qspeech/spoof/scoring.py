@@ -12,7 +12,7 @@ from ..metrics.detection import Curve, tandem_costs
 from ..progress import note
 from ..storage.atomic import write_text
 from ..storage.text import Table, read_table
-from .keys import TRIAL_HEADINGS, check_unique, read_keys, trial_ids, word
+from .keys import TRIAL_HEADINGS, check_unique, is_header, read_keys, trial_ids, word
 
 RESAMPLES = 1000
 MAX_RESAMPLES = 100_000
@@ -29,7 +29,10 @@ def _is_number(text: str) -> bool:
 def _score_table(path: Path) -> tuple[Table, list[str], np.ndarray]:
     """A table, its headings, and its scores: the column headed "score", or else the last."""
     table = read_table(
-        path, lambda row: len(row) > 1 and any(map(_is_number, row)), "a trial and its score"
+        path,
+        lambda row: len(row) > 1 and any(map(_is_number, row)),
+        is_header,
+        "a trial and its score, such as 1.5",
     )
     headings = [word(heading) for heading in table.header or ()]
     named = [place for place, name in enumerate(headings[: len(table.columns)]) if "score" in name]

@@ -61,7 +61,8 @@ class ArrayCache:
                 database = sqlite3.connect(self.path, timeout=600, check_same_thread=False)
                 database.executescript(
                     "PRAGMA page_size = 16384; "
-                    "CREATE TABLE IF NOT EXISTS arrays (key TEXT PRIMARY KEY, shape TEXT, data BLOB)"
+                    "CREATE TABLE IF NOT EXISTS arrays "
+                    "(key TEXT PRIMARY KEY, shape TEXT, data BLOB)"
                 )
                 self._connections[os.getpid()] = database
             yield database
@@ -100,7 +101,7 @@ class ArrayCache:
             database.executemany("REPLACE INTO arrays VALUES (?, ?, ?)", rows)
 
     def read(self, keys: Sequence[str]) -> list[np.ndarray]:
-        found = {}
+        found: dict[str, np.ndarray] = {}
         with self._database() as database:
             for start in range(0, len(keys), 500):
                 some_keys = keys[start : start + 500]
@@ -123,7 +124,7 @@ class ArrayCache:
 
     def shapes(self, keys: Sequence[str]) -> list[list[int]]:
         with self._database() as database:
-            found = dict(database.execute("SELECT key, shape FROM arrays"))
+            found: dict[str, str] = dict(database.execute("SELECT key, shape FROM arrays"))
         return [json.loads(found[key]) for key in keys]
 
     def delete(self) -> None:

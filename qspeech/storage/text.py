@@ -12,6 +12,7 @@ import yaml
 
 from ..errors import InputError
 
+Test = Callable[[list[str]], bool]
 MAX_BYTES = 2**30
 _MAX_TITLE_LINES = 20
 _SEPARATORS = "\t|;,"
@@ -69,20 +70,30 @@ class Table:
     lines: list[int]
 
 
-def read_table(path: Path, is_row: Callable[[list[str]], bool], row: str) -> Table:
-    """A table with any separator. It starts at the first line that `is_row`, which `row` describes."""
+def _first_row(top: list[list[str]], size: int, is_row: Test, is_header: Test) -> int | None:
+    """Where a table of `size` columns starts, below any title and header."""
+    fitting = [place for place, fields in enumerate(top) if len(fields) == size]
+    first = next((place for place in fitting if is_row(top[place])), None)
+    if headers := [
+        place for place in fitting if is_header(top[place]) and (first is None or place < first)
+    ]:
+        return headers[-1] + 1
+    # A row just above, of nearly their shape, is a damaged one and no title.
+    damaged = first and is_row(top[first - 1]) and len(top[first - 1]) >= size - 1
+    return first - 1 if first and damaged else first
+
+
+def read_table(path: Path, is_row: Test, is_header: Test, row: str) -> Table:
+    """A table, however it is separated. `row` says in words what `is_row` looks for."""
     lines = read_lines(path)
     mark = separator(lines)
-    width = Counter(len(_fields(line, mark)) for _, line in lines[-50:]).most_common(1)
-    candidates = (_fields(line, mark) for _, line in lines[:_MAX_TITLE_LINES])
-    start = next((p for p, f in enumerate(candidates) if is_row(f) and len(f) == width[0][0]), None)
-    if start is None:
+    widths = Counter(len(_fields(line, mark)) for _, line in lines[-50:])
+    size = max(widths, key=widths.__getitem__, default=0)
+    top = [_fields(line, mark) for _, line in lines[:_MAX_TITLE_LINES]]
+    start = _first_row(top, size, is_row, lambda fields: is_header(fields) and not is_row(fields))
+    if start is None or start == len(lines):
         raise InputError(f"{path} must have lines with {row}, and has none near its top")
-    above, size = [_fields(line, mark) for _, line in lines[:start]], width[0][0]
-    header = above[-1] if above and len(above[-1]) == size and not is_row(above[-1]) else None
-    # Below a header, or just above the rows, a line of nearly their shape is a damaged row.
-    if above and header is None and is_row(above[-1]) and len(above[-1]) >= size - 1:
-        start -= 1
+    header = top[start - 1] if start and len(top[start - 1]) == size else None
     numbers, body = [number for number, _ in lines[start:]], [line for _, line in lines[start:]]
     # One flat list: hundreds of thousands of small ones would keep the garbage collector busy.
     flat: list[str] = []
@@ -120,7 +131,5 @@ def read_mapping(path: Path) -> dict[str, Any]:
     """A YAML file of `key: value` lines."""
     found = parse_yaml(read_text(path), path)
     if not isinstance(found, dict):
-        raise InputError(
-            f"{path} must hold `key: value` lines, and has {'none' if found is None else 'something else'}"
-        )
+        raise InputError(f"{path} must hold `key: value` lines, and has none")
     return {str(key): value for key, value in found.items()}

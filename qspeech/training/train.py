@@ -26,7 +26,7 @@ from .trainer import make_trainer, quiet_lightning
 def settings(
     task: str, preset: str | None, file: str | Path | None, options: dict[str, Any]
 ) -> Config:
-    """The config of a run. With `init` and no preset, that run's settings stand in for the preset."""
+    """A run's config. With `init` and no preset, that run's settings stand in for the preset."""
     kind = run_type(task).config_type
     config = kind.combine(preset, file, options)
     if config.init is None or preset is not None or "preset" in kind.chosen(file, options):

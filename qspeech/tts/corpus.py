@@ -115,14 +115,15 @@ def read_clips(data: Path) -> list[Clip]:
         said = normalise(text) if len(text) <= MAX_TRANSCRIPT else ""
         if not said:
             raise InputError(
-                f"the transcript of {name} in {path} must have words, and at most {MAX_TRANSCRIPT:,} characters: {text[:80]!r}"
+                f"the transcript of {name} in {path} must have words, "
+                f"and at most {MAX_TRANSCRIPT:,} characters: {text[:80]!r}"
             )
         clips.append(Clip(name, (named or found)[0], said))
     return clips
 
 
 def split_by_text(clips: list[Clip]) -> Splits:
-    """LJSpeech's 500 in 13,100 are held out, a fifth of them for validation. Their texts are new."""
+    """LJSpeech's 500 in 13,100 are held out, a fifth for validation. Their texts are new."""
     if len(clips) < 3:
         raise InputError(f"a corpus needs 3 clips or more, to hold two out; this has {len(clips)}")
     counts = Counter(clip.label for clip in clips)

@@ -55,6 +55,5 @@ def word_error_rate(references: Sequence[str], transcripts: Sequence[str]) -> fl
     """Over all the words together. If every reference is a string of digits, "42" is "four two"."""
     spoken = set(re.findall(r"[a-z']+", " ".join(map(normalise, references))))
     digits = spoken <= set(digit_words("0123456789").split())
-    return jiwer.wer(
-        *([_words(text, digits) for text in texts] for texts in (references, transcripts))
-    )
+    said, heard = ([_words(text, digits) for text in texts] for texts in (references, transcripts))
+    return jiwer.wer(said, heard)

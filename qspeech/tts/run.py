@@ -76,16 +76,16 @@ class TtsRun(Run):
 
     def build(self) -> nn.Module:
         config = self.config
-        shared = len(SYMBOLS), config.n_mels, config.size, config.reduction
+        sizes: list[Any] = [len(SYMBOLS), config.n_mels, config.size, config.reduction]
         if config.model == "tacotron":
-            sizes: Any = *shared, config.kernels, config.location, config.dropout
-            if config.classical:
-                return Tacotron(*sizes)
-            return QTacotron(*sizes, output_blocks=config.output_blocks, **config.quantum_options())
-        sizes = *shared, config.layers, config.heads, config.dropout
-        if config.classical:
-            return TransformerTTS(*sizes)
-        return QTransformerTTS(*sizes, head_blocks=config.head_blocks, **config.quantum_options())
+            kinds: Any = Tacotron, partial(QTacotron, output_blocks=config.output_blocks)
+            sizes += [config.kernels, config.location, config.dropout]
+        else:
+            kinds = TransformerTTS, partial(QTransformerTTS, head_blocks=config.head_blocks)
+            sizes += [config.layers, config.heads, config.dropout]
+        return (
+            kinds[0](*sizes) if config.classical else kinds[1](*sizes, **config.quantum_options())
+        )
 
     def example(self) -> tuple[Tensor, ...]:
         frames = torch.zeros(self.config.rate // HOP, self.config.n_mels)
@@ -153,9 +153,7 @@ class TtsRun(Run):
         if dropped := unreadable(text):
             note(f"these characters cannot be said, and are left out: {some(dropped)}")
         if new := sorted(set(filter(str.isalpha, "".join(texts))) - set(self.facts["characters"])):
-            note(
-                f"this model was trained without these letters, and cannot say them: {some(new, 26)}"
-            )
+            note(f"the model never learned these letters, and cannot say them: {some(new, 26)}")
         utterances = self.within_budget(partial(self.speak, texts))
         if not all(np.isfinite(utterance.samples).all() for utterance in utterances):
             raise InputError(f"the model in {self.folder.path} gave values that are not finite")

@@ -137,7 +137,7 @@ def normalise(text: str) -> str:
     "doctor muller's sixteen apples cost two dollars fifty cents!"
     """
     text = text.translate(dict.fromkeys(map(ord, unreadable(text)), " ") | {ord("—"): ", "})
-    text = text.translate(str.maketrans(_SIGNS))  # type: ignore[arg-type]
+    text = text.translate(str.maketrans(_SIGNS))
     text = re.sub(r"[^\x00-\x7f£€]", lambda match: anyascii(match[0]), text).lower()
     text = _ABBREVIATION.sub(lambda match: _ABBREVIATIONS[match[1] or match[2]] + " ", text)
     text = re.sub(r"[;:()\[\]]|--| - ", ",", _spelled(text))

@@ -60,7 +60,8 @@ def test_a_grid_shares_controls_survives_a_failure_and_skips_finished_runs(
     cli, corpus, tmp_path, monkeypatch
 ):
     (tmp_path / "grid.yaml").write_text(
-        "seeds: 2\ncontrols: [Classical]\nsettings: {epochs: 1}\ngrid: {n_qubits: [2, 3]}\nevaluate: {shots: [none, 8]}\n"
+        "seeds: 2\ncontrols: [Classical]\nsettings: {epochs: 1}\n"
+        "grid: {n_qubits: [2, 3]}\nevaluate: {shots: [none, 8]}\n"
     )
     command = (
         "compare",

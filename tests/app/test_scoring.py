@@ -68,7 +68,7 @@ def test_extreme_cases():
 
 
 def test_tandem_costs_by_hand():
-    # The verifier misses 0 of 4 targets at its threshold of 1, and accepts 1 of 4 impostors and half the spoofs.
+    # At its threshold of 1, the verifier accepts all targets, 1 of 4 impostors and half the spoofs.
     verifier = np.array([1.0, 5, 6, 7]), np.array([-3.0, -2, -1, 2]), np.array([0.0, 9])
     found = tandem_costs(Curve(np.array([2.0, 3]), np.array([0.0, 1, 1.5, 4])), *verifier)
     c0, c2 = 0.0095 * 10 * 0.25, 0.05 * 10 * 0.5
@@ -116,7 +116,8 @@ def test_score_files_as_people_save_them(score, scores):
             f"E DF_E_{n} M C05 2 E_0 AC1 {'A26 spoof' if n > 2 else 'bonafide bonafide'} -\n"
             for n in range(1, 5)
         ),
-        'Export\n\nLabel ,Speaker,File\nBona-Fide,"Doe, J",DF_E_1.wav\nreal,Al B,DF_E_2.wav\nFAKE,Al B,DF_E_3.wav\nspoof.,C,DF_E_4.wav',
+        'Export\n\nLabel ,Speaker,File\nBona-Fide,"Doe, J",DF_E_1.wav\n'
+        "real,Al B,DF_E_2.wav\nFAKE,Al B,DF_E_3.wav\nspoof.,C,DF_E_4.wav",
     ],
 )
 def test_every_layout_of_keys(score, keys):

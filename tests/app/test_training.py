@@ -157,13 +157,14 @@ def start(self):
             part.eval()
 
 def record(self, optimizer):
-    slopes.setdefault(self.run.task, {n: p.grad.clone() for n, p in self.named_parameters() if p.requires_grad})
+    slopes.setdefault(self.run.task, {n: p.grad.clone() for n, p in self.named_parameters()})
 
 Training.on_train_start, Training.on_before_optimizer_step = start, record
 for task, (data, options) in tasks.items():
     hardware = qspeech.Hardware("cpu", devices, strategy="ddp" if devices > 1 else "auto")
     run = qspeech.train(task, data, f"{out}/{task}", hardware=hardware, **options)
-    slopes[task + " result"] = run.evaluate(split="train"), run.folder.history()[0]["validation_clips"]
+    validated = run.folder.history()[0]["validation_clips"]
+    slopes[task + " result"] = run.evaluate(split="train"), validated
 if place()[0] == 0:
     torch.save(slopes, f"{out}/slopes.pt")
 """

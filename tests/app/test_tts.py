@@ -14,7 +14,10 @@ from qspeech.tts.spectrogram import MelCodec
 from qspeech.tts.text import MAX_SENTENCE, SYMBOLS, normalise, sentences
 from tests import corpora
 
-LIST = 'a-1|"Hello," he said in 1963|"Hello," he said in nineteen sixty-three\na-2|An open " quote; and more|An open " quote; and more\n'
+LIST = (
+    'a-1|"Hello," he said in 1963|"Hello," he said in nineteen sixty-three\n'
+    'a-2|An open " quote; and more|An open " quote; and more\n'
+)
 TRANSCRIPTS = {
     "a-1": '"Hello," he said in nineteen sixty-three',
     "a-2": 'An open " quote; and more',

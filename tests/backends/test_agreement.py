@@ -1,6 +1,7 @@
 """Random circuits over every gate, with every kind of noise, on all four simulators."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -34,8 +35,8 @@ def test_values_and_gradients_agree(seed, noise):
     truth = qiskit_truth(circuit, noise, x, w)
     for name in SIMULATORS:
         backend = get_backend(name, noise=noise)
-        found = value_and_gradients(lambda x, w: run(circuit, x, w, backend), x, w)
-        torch.testing.assert_close(found, truth, atol=1e-7, rtol=0, msg=lambda m: f"{name}: {m}")
+        found = value_and_gradients(partial(run, circuit, backend=backend), x, w)
+        torch.testing.assert_close({name: found}, {name: truth}, atol=1e-7, rtol=0)
 
 
 THETA = 0.9

@@ -43,7 +43,7 @@ def test_the_cost_model_says_what_it_chose():
 def test_64_qubits_match_the_analytic_value():
     circuit = get_template("low_qubit", 64).circuit
     x = (0.2 * torch.randn(5, 64, dtype=torch.float64)).requires_grad_()
-    # With all weights zero, the ring makes Z on qubit q the parity of qubits 0 to q, and Z₀ of the rest.
+    # At zero weights, the ring makes Z on qubit q the parity of qubits 0 to q, and Z₀ of the rest.
     expected = torch.cat([x[:, 1:].cos().prod(1, keepdim=True), x.cos().cumprod(1)[:, 1:]], 1)
     found = run(circuit, x, torch.zeros(192, dtype=torch.float64))
     assert_close(found, expected)

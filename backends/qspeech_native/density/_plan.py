@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qspeech_core import Input, Program
+from qspeech_core import Input, Parameter, Program
 
 from .._register import Map
 from .._steps import Rotation, angle_table, cleaned, steps, transfer
@@ -54,7 +54,8 @@ def row_arrays(
     """
     passes: list[tuple[int, ...]] = []
     offsets: list[tuple[int, int]] = []
-    parts, angles = [], []
+    parts = []
+    angles: list[Parameter] = []
     n_angles = sum(each.angle is not None for each in maps)
     for each in maps:
         local = [0]

@@ -87,7 +87,7 @@ def plan(program: Program) -> Plan:
     states, encoded, rest = _split_encoding(program)
     cap = _NARROW_CAP if n_qubits <= _NARROW_QUBITS else _WIDE_CAP
     terms = Propagation(n_qubits, observable_terms(program), cap)
-    weight_angles = []
+    weight_angles: list[Parameter] = []
     for step in reversed(rest):
         terms.pull_back(step.qubits, transfer(step), cosine=1 + 2 * len(weight_angles))
         if isinstance(step, Rotation):

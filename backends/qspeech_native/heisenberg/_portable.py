@@ -32,7 +32,7 @@ class PortablePolynomial:
         for depth in range(1, plan.slot_depth.max() + 1):
             rows = plan.slot_depth[tape[:, 0]] == depth
             slot = tape[rows, 0] - tape[rows, 0][0]
-            columns = tape[rows, 1], tape[rows, 2], plan.tape_scale[rows]
+            columns: tuple[np.ndarray, ...] = tape[rows, 1], tape[rows, 2], plan.tape_scale[rows]
             self.levels.append([_padded(slot, slot[-1] + 1, column) for column in columns])
 
         used, monomial = np.unique(np.append(plan.term_monomial, 0), return_inverse=True)

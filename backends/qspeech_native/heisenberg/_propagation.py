@@ -13,9 +13,9 @@ class Propagation:
     """A set of terms: a key, two bits a qubit under the output's number, and a coefficient.
 
     A coefficient is `scale` times the value in a `slot`; slot 0 holds 1. The tape defines every
-    other slot as a sum of `scale · factor · earlier slot`, where a factor is 1 or the cosine or sine
-    of a weight's angle. Clifford gates and Pauli noise only change keys and scales, so they add
-    nothing to the tape.
+    other slot as a sum of `scale · factor · earlier slot`, where a factor is 1 or the cosine or
+    sine of a weight's angle. Clifford gates and Pauli noise only change keys and scales, so they
+    add nothing to the tape.
     """
 
     def __init__(self, n_qubits: int, terms: Sequence[Term], cap: int) -> None:

@@ -7,6 +7,7 @@ gate, so the gates before that work on a shorter vector.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 
@@ -110,7 +111,7 @@ class Planner:
             self._emit(CZ, (self.signs[a], self.signs[b], 0), 0)
         else:
             for word, scale in GATES[step.name].rotations:
-                half = scale * step.angle / 2  # type: ignore[operator]
+                half = scale * cast(float, step.angle) / 2
                 fixed = [_NO_WEIGHT, 0, 0, np.cos(half), np.sin(half), 0, 0]
                 self._rotation(zip(step.qubits, word, strict=True), fixed)
 
