@@ -1,0 +1,30 @@
+site_name: QSpeech
+theme: readthedocs
+nav:
+  - index.md
+  - layers.md
+  - backends.md
+  - hardware.md
+  - plugins.md
+  - training.md
+  - commands.md
+  - spoof.md
+  - tts.md
+  - comparisons.md
+  - inputs.md
+  - speed.md
+  - architecture.md
+  - api.md
+  - contributing.md
+validation:
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., layers, models]
+          options:
+            show_source: false
+            show_root_heading: true
+            heading_level: 2

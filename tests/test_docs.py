@@ -1,0 +1,85 @@
+"""Every code block and `qspeech` command in the manual, on tiny corpora and a fake IBM service."""
+
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+import qspeech_core
+import qspeech_layers
+import qspeech_models
+from qspeech.comparison.plan import plan
+from tests import corpora
+from tests.backends.fake_ibm import FakeService
+
+ROOT = Path(__file__).parents[1]
+BLOCKS = {
+    page.name: blocks
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if (
+        blocks := re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    )
+}
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch, corpus, commands_run, deaf_recogniser, clean_registry):
+    (tmp_path / "data").mkdir()
+    for name, task in {"words": "commands", "asvspoof": "spoof", "digits": "tts"}.items():
+        (tmp_path / "data" / name).symlink_to(corpus(task))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shutil.copytree(commands_run.folder.path, tmp_path / "runs" / "words")
+    corpora.write(tmp_path / "clip.wav", corpora.tone(300))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def shortened(words, settings):
+    """A command's training, cut down to a moment."""
+    if words[0] not in ("train", "compare"):
+        return words
+    tiny = settings(words[1]) | {"epochs": 1} | ({"layers": [1]} if words[1] == "spoof" else {})
+    named = [f"--{name}={tiny.pop(name)}" for name in ("epochs", "encoder") if name in tiny]
+    fewer = ["--seeds=1", "--controls=classical"] if words[0] == "compare" else []
+    return [*words, *named, *fewer, *(f"--set={name}={value}" for name, value in tiny.items())]
+
+
+@pytest.mark.parametrize("page", BLOCKS)
+def test_page(page, workplace, cli, settings):
+    namespace = {"__name__": "page"}
+    for language, code in BLOCKS[page]:
+        if language == "python":
+            exec(code, namespace)
+        elif language == "yaml":
+            (workplace / "grid.yaml").write_text(code)
+            assert plan("commands", "grid.yaml", None, None, None, None, {}).arms
+        for line in re.findall(r"^qspeech (?!demo).*", code, re.M):
+            with pytest.MonkeyPatch.context() as patch:
+                if "ibm_" in line:
+                    FakeService(workplace / "jobs").install(patch.setattr)
+                cli(*shortened(shlex.split(line, comments=True)[1:], settings))
+
+
+def test_docstrings():
+    packages = qspeech_core, qspeech_layers, qspeech_models
+    public = (getattr(package, name) for package in packages for name in package.__all__)
+    names = {getattr(thing, "__module__", "") for thing in public} | {"qspeech.tts.text"}
+    results = [
+        doctest.testmod(importlib.import_module(n))
+        for n in sorted(names)
+        if n.startswith("qspeech")
+    ]
+    assert sum(result.attempted for result in results) > 20
+    assert not any(result.failed for result in results)
+
+
+def test_the_tutorial(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    assert "identity" in notebook.cells[-1].outputs[-1].data["text/plain"]
