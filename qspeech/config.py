@@ -1,6 +1,7 @@
 """The settings that every task shares, and how presets, files and options combine."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -19,6 +20,14 @@ def _keyword(value: Any) -> Any:
 Keyword = BeforeValidator(_keyword)
 """For a field whose words may come in any letter case, and where "none" is None."""
 Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+def _numbers(value: Any) -> Any:
+    return re.findall(r"\d+", str(value)) if re.fullmatch(r"[\d, ]+", str(value)) else value
+
+
+Numbers = BeforeValidator(_numbers)
+"""For a list of whole numbers, which may also be written 3 or 3,4."""
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]

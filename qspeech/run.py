@@ -49,6 +49,7 @@ class Run(ABC):
     unit: ClassVar[str]
     needed_facts: ClassVar[tuple[str, ...]]
     higher_is_better: ClassVar[bool] = False
+    writes_files: ClassVar[bool] = True
 
     def __init__(self, folder: RunFolder, description: Description) -> None:
         self.folder, self.description, self.facts = folder, description, description.facts
@@ -101,6 +102,10 @@ class Run(ABC):
             work()
         return usage
 
+    def example_cost(self) -> Usage:
+        """What one `unit` of audio would use. It also shows whether the circuits can run at all."""
+        return self.cost(lambda: self.model(*(part.to(self.device) for part in self.example())))
+
     @property
     def rehearsing(self) -> bool:
         return self.backend is not None and self.backend.meter.rehearsal is not None
@@ -148,6 +153,9 @@ class Run(ABC):
             out: A folder for the score file, or for speech samples and their plots.
         """
         clips = self.evaluation_clips(data, split, limit)
+        if out is not None and self.writes_files:
+            # A folder that cannot be written must not come to light only after hours of work.
+            Path(out).mkdir(parents=True, exist_ok=True)
         outputs = self.within_budget(partial(shared_out, clips, self.infer))
         metrics = self.measure(clips, outputs, None if out is None else Path(out))
         return {

@@ -28,7 +28,7 @@ from ._measurement import Measurement, PauliString
 from ._meter import Usage
 from ._mitigation import apply_per_qubit, expand_readout
 from ._noise import Noise
-from ._operations import Channel, Operation, Unitary, compose_kraus, inverse
+from ._operations import Channel, Operation, Unitary, compose_kraus, inverse, merge_fixed
 from ._plugins import (
     get_device,
     get_template,
@@ -39,6 +39,7 @@ from ._plugins import (
 )
 from ._program import Device, Program, lower
 from ._run import Runner, explain, run, shared_backend
+from ._specialised import Specialised
 from ._templates import Template
 
 __all__ = [
@@ -72,6 +73,7 @@ __all__ = [
     "QSpeechError",
     "RemoteExecutable",
     "Runner",
+    "Specialised",
     "Template",
     "Unitary",
     "Usage",
@@ -92,6 +94,7 @@ __all__ = [
     "list_backends",
     "lower",
     "measurement_bases",
+    "merge_fixed",
     "pauli_matrix",
     "register_backend",
     "register_device",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -65,3 +65,23 @@ def fold(gates: Iterable[Gate | Unitary], scale: int) -> list[Gate | Unitary]:
         if len(gate.qubits) == 2:
             folded += [inverse(gate), gate] * (scale // 2)
     return folded
+
+
+def merge_fixed(operations: Iterable[Any]) -> list[Any]:
+    """Each run of fixed one-qubit gates as a single `Unitary`."""
+    merged: list[Any] = []
+    open_run: dict[int, int] = {}
+    for operation in operations:
+        qubit, *others = operation.qubits
+        driven = not isinstance(getattr(operation, "angle", None), float | None)
+        if others or driven or isinstance(operation, Channel):
+            for each in operation.qubits:
+                open_run.pop(each, None)
+            merged.append(operation)
+        elif qubit in open_run:
+            at = open_run[qubit]
+            merged[at] = Unitary("u", operation.qubits, operation.matrix @ merged[at].matrix)
+        else:
+            open_run[qubit] = len(merged)
+            merged.append(Unitary("u", operation.qubits, operation.matrix))
+    return merged

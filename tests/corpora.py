@@ -9,7 +9,7 @@ PITCHES = {"low": 300, "mid": 700, "high": 1600}
 SETTINGS = {
     "commands": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
     "spoof": {
-        "epochs": 6,
+        "epochs": 15,
         "batch_size": 8,
         "accumulate": 1,
         "size": 8,

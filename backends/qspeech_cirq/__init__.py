@@ -12,6 +12,7 @@ from qspeech_core import (
     Executable,
     Program,
     ProgramBackend,
+    Specialised,
     hookimpl,
     require_extra,
 )
@@ -50,7 +51,11 @@ class CirqBackend(ProgramBackend):
     def load(self, program: Program) -> Executable:
         from ._executable import CirqExecutable
 
-        return CirqExecutable(program, self, self.connected() if self.target else None)
+        if self.target:
+            return CirqExecutable(program, self, self.connected())
+        return Specialised(
+            program, lambda program: CirqExecutable(program, self, None), min_rows=16
+        )
 
 
 def _google_device(name: str) -> Device:

@@ -7,7 +7,16 @@ import cirq
 import cirq_google
 import numpy as np
 
-from qspeech_core import BackendError, Channel, Circuit, Device, Gate, Unitary, decompose
+from qspeech_core import (
+    BackendError,
+    Channel,
+    Circuit,
+    Device,
+    Gate,
+    Unitary,
+    decompose,
+    merge_fixed,
+)
 
 from ._gates import google_gate
 
@@ -38,7 +47,8 @@ class GoogleDevice(Device):
             stand_ins.append(cirq.IdentityGate(len(qubits)).on(*qubits).with_tags(gate))
         routed, start, moves = cirq.RouteCQC(self.metadata.nx_graph).route_circuit(stand_ins)
         gates = [gate for operation in routed.all_operations() for gate in self._native(operation)]
-        return _merged(gates), [self.number[moves[start[qubit]]] for qubit in line]
+        # The processor runs each run of fixed one-qubit gates as one pulse.
+        return merge_fixed(gates), [self.number[moves[start[qubit]]] for qubit in line]
 
     def _native(self, operation: Any) -> Iterator[Gate | Unitary]:
         qubits = [self.number[qubit] for qubit in operation.qubits]
@@ -73,22 +83,3 @@ class GoogleDevice(Device):
     def readout(self, qubit: int) -> tuple[float, float]:
         up, down = self.properties.readout_errors[self.qubits[qubit]]
         return up, down
-
-
-def _merged(gates: list[Gate | Unitary]) -> list[Gate | Unitary]:
-    """Each run of fixed one-qubit gates as a single one, which the processor runs as one pulse."""
-    merged: list[Gate | Unitary] = []
-    open_run: dict[int, int] = {}
-    for gate in gates:
-        qubit = gate.qubits[0]
-        if len(gate.qubits) > 1 or not isinstance(getattr(gate, "angle", None), float | None):
-            for each in gate.qubits:
-                open_run.pop(each, None)
-            merged.append(gate)
-        elif qubit in open_run:
-            at = open_run[qubit]
-            merged[at] = Unitary("u", gate.qubits, gate.matrix @ merged[at].matrix)
-        else:
-            open_run[qubit] = len(merged)
-            merged.append(Unitary("u", gate.qubits, gate.matrix))
-    return merged

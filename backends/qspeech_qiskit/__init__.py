@@ -11,6 +11,7 @@ from qspeech_core import (
     Executable,
     Program,
     ProgramBackend,
+    Specialised,
     hookimpl,
     require_extra,
 )
@@ -28,7 +29,7 @@ class AerBackend(ProgramBackend):
     def load(self, program: Program) -> Executable:
         from ._aer import AerExecutable
 
-        return AerExecutable(program, self)
+        return Specialised(program, lambda program: AerExecutable(program, self), min_rows=256)
 
 
 class IbmBackend(ProgramBackend):

@@ -15,7 +15,7 @@ def append(circuit: Any, operation: Operation, angle: Any, qubits: list[int]) ->
     if isinstance(operation, Channel):
         # Inline, because a NoiseModel attaches by gate name and can silently miss.
         circuit.append(QuantumError(Kraus(list(operation.kraus))), qubits[::-1])
-    elif operation.name in _STANDARD:
+    elif operation.name in _STANDARD and operation.name != "u":
         kind = _STANDARD[operation.name].base_class
         circuit.append(kind() if angle is None else kind(angle), qubits)
     else:

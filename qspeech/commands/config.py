@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Positive
+from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Numbers, Positive
 
 RATE = 8000
 MAX_SECONDS = 60
@@ -30,7 +30,7 @@ class CommandsConfig(Config):
     learning_rate: Positive = 1e-2
     weight_decay: Annotated[float, Field(ge=0)] = 0.2
 
-    quantum_blocks: tuple[int, ...] = (3, 4)
+    quantum_blocks: Annotated[tuple[int, ...], Numbers] = (3, 4)
     kernel_size: Annotated[Count | Literal["n_qubits"] | None, Keyword] = None
     seconds: Annotated[Annotated[float, Field(ge=1, le=MAX_SECONDS)] | None, Keyword] = None
     shift: Annotated[float, Field(ge=0, le=0.5)] = 0.1

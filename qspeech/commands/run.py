@@ -34,6 +34,7 @@ class CommandsRun(Run):
     unit = "clip"
     needed_facts = ("labels", "samples")
     higher_is_better = True
+    writes_files = False
 
     @property
     def labels(self) -> list[str]:

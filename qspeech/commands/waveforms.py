@@ -44,6 +44,8 @@ def stack(clips: Sequence[np.ndarray], length: int) -> Tensor:
 
 def augmented(batch: Tensor, config: CommandsConfig, rng: np.random.Generator) -> Tensor:
     """A random speed for each few clips, and a random shift in time and a sign for each."""
+    if not (config.shift or config.speed):
+        return batch
     length, reach = batch.shape[1], round(config.shift * RATE)
     result = np.zeros(batch.shape, np.float32)
     for start in range(0, len(batch), 8):

@@ -42,8 +42,7 @@ def _of_run(run: Run, qpu: str | None, data: str | Path | None) -> dict[str, Any
         "unit": run.unit,
     }
     with run.use("native"):
-        example = [tensor.to(run.device) for tensor in run.example()]
-        found["evaluations"] = run.cost(lambda: run.model(*example)).evaluations
+        found["evaluations"] = run.example_cost().evaluations
         corpus = run.description.corpus
         if data is not None or (corpus and Path(corpus).exists()):
             found["saturation"] = saturation(

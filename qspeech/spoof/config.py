@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import Config, Count, Fraction, Lower, Positive
+from ..config import Config, Count, Fraction, Lower, Numbers, Positive
 
 RATE = 16000
 
@@ -39,6 +39,7 @@ class SpoofConfig(Config):
         Literal["all", "last"]
         | Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)],
         Lower,
+        Numbers,
     ] = "all"
     frozen: bool = False
     encoder_learning_rate: Positive = 2e-5

@@ -122,8 +122,9 @@ def _train(
     if config.init is not None:
         seen |= _continue_from(RunFolder(config.init), run)
     run.model.to(trainer.strategy.root_device)
-    recipe.start(run)
     run.use(backend)
+    run.example_cost()
+    recipe.start(run)
     if trainer.is_global_zero:
         note(", ".join(f"{len(clips):,} {split} clips" for split, clips in recipe.splits.items()))
         if not earlier:

@@ -87,7 +87,11 @@ def _money(match: re.Match[str]) -> str:
     if match[4]:
         return f" {whole}{'.' + match[3] if match[3] else ''}{match[4]} {unit}s "
     words = f" {_whole(whole)} {_inflect().plural(unit, 1 if whole == '1' else 2)} "
-    return words + (f"{_whole(str(cents))} {_inflect().plural(part, cents)} " if cents else "")
+    return words + (
+        f"{_whole(str(cents))} {_inflect().plural(part, cents).replace('pennies', 'pence')} "
+        if cents
+        else ""
+    )
 
 
 def _number(match: re.Match[str]) -> str:

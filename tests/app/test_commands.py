@@ -195,6 +195,8 @@ def test_download_checks_the_digest(words, tmp_path, monkeypatch):
         ("epochs: many", "'epochs' cannot be 'many'"),
         ("preset: papr", "did you mean 'paper'"),
         ("noise: readout=2", "probability"),
+        ("n_qubits: 40\ntemplate: reuploading\ndepth: 2", "no method can simulate"),
+        ("quantum_blocks: 4, 5", "some of 1 to 4"),
         ("- epochs", "key: value"),
     ],
 )
@@ -209,6 +211,7 @@ def test_a_bad_config_is_explained(cli, corpus, tmp_path, text, message):
         tmp_path / "c.yaml",
     )
     assert message in cli("train", "commands", *options, fails=True)
+    assert not (tmp_path / "run").exists()
 
 
 def test_options_override_the_file_and_the_file_the_preset(cli, corpus, tmp_path):

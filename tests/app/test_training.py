@@ -148,8 +148,6 @@ from qspeech.tts.recognition import Recogniser
 Recogniser.transcribe = lambda self, speech, rate: ["low"] * len(speech)
 out, devices, tasks = sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3])
 slopes = {}
-# Its rounding depends on the batch size, and can flip a max-pool between two near ties.
-torch.backends.mkldnn.enabled = False
 
 def start(self):
     for part in self.modules():

@@ -31,7 +31,7 @@ TRANSCRIPTS = {
         ("Mr. O’Neil’s “naïve” café—it’s 3rd", "mister o'neil's naive cafe, it's third"),
         (
             "$1, £2.50 and 1,200.5%",
-            "one dollar, two pounds fifty pennies and one thousand two hundred point five percent",
+            "one dollar, two pounds fifty pence and one thousand two hundred point five percent",
         ),
         (
             "In 1984 (at 9:05), room 007",

@@ -83,3 +83,12 @@ def test_nan_stays_nan(name, shots):
     y = run(circuit, x, w, get_backend(name, shots=shots))
     assert y[1].isnan().all()
     assert y[[0, 2]].isfinite().all()
+
+
+@pytest.mark.parametrize(("name", "rows"), [("aer", 256), ("cirq", 16)])
+@pytest.mark.parametrize("seed", range(3))
+def test_many_rows_with_their_weights_fused_in(name, rows, seed):
+    circuit, noise = random_circuit(seed), NOISES[-seed]
+    x, w = (tensor.detach() for tensor in random_arguments(circuit, rows, groups=(2,)))
+    found, expected = (run(circuit, x, w, get_backend(n, noise=noise)) for n in (name, "native"))
+    torch.testing.assert_close(found, expected)
