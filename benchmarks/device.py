@@ -60,14 +60,13 @@ def remedies(folder: Path, scratch: Path) -> dict[str, list[float]]:
     }
 
 
-def on_ibm(folder: Path, mitigate: str | None) -> list[str]:
-    start, device = time.perf_counter(), CONDITIONS["fake_manila"] | {"mitigate": mitigate}
+def on_ibm(folder: Path) -> list[str]:
+    start, device = time.perf_counter(), CONDITIONS["fake_manila"]
     result = qspeech.load(folder, "ibm", surrogate=True, seed=0, **device).evaluate()
     seconds = time.perf_counter() - start
     rows = qspeech.load(folder, "ibm", **device).dry_run().evaluations
     figures = f"{result['accuracy']:.1%}", f"{accuracy(folder, **device):.1%}"
     return [
-        str(mitigate),
         *figures,
         f"{result['usage']['evaluations']:,}",
         f"{rows:,}",
@@ -89,8 +88,8 @@ def main() -> None:
         [name, *map(cell, zip(*(own[name] for own in found), strict=True))] for name in found[0]
     )
     print_table(("Mean accuracy (range)", *CONDITIONS), rows)
-    headings = "Mitigation", "ibm, surrogate", "Twin", "Evaluations", "Row by row", "Time"
-    print_table(headings, (on_ibm(runs[0], mitigate) for mitigate in (None, "readout")))
+    headings = "Run", "ibm, surrogate", "Twin", "Evaluations", "Row by row", "Time"
+    print_table(headings, ([number, *on_ibm(folder)] for number, folder in enumerate(runs)))
 
 
 if __name__ == "__main__":

@@ -8,9 +8,18 @@ import pennylane as qp
 import torch
 from torch import Tensor, nn
 
+from qspeech.tts.spectrogram import HOP, MelCodec
 from qspeech_core import Backend, Capabilities, Circuit, Executable, Input
 from qspeech_layers import QGRU, QLSTM, LowQubitVQC, QAttention, QConv1d, QConv2d, set_backend
-from qspeech_models import M5, QM5, QTacotron, QTransformerTTS, Tacotron, TransformerTTS
+from qspeech_models import (
+    M5,
+    QM5,
+    QTacotron,
+    QTransformerTTS,
+    Synthesizer,
+    Tacotron,
+    TransformerTTS,
+)
 
 from .timing import medians, milliseconds, print_table
 
@@ -140,6 +149,19 @@ def model_rows() -> Iterator[list[str]]:
         yield [name, milliseconds(ours), milliseconds(twin), f"{ours / twin:.2f}x"]
 
 
+def synthesis_rows() -> Iterator[list[str]]:
+    """Untrained models, which cost what trained ones do, say one sentence of 6.5 s."""
+    codec, text = MelCodec(22050, 80), (torch.randint(2, 30, (1, 100)), torch.tensor([100]))
+
+    @torch.no_grad()
+    def say(model: Synthesizer) -> None:
+        codec.decode(model.infer(*text, 560, until_cap=True)[0].mel[0].numpy())
+
+    for model in (QTacotron(34, location=False), QTransformerTTS(34, head_blocks=True)):
+        (seconds,) = medians(partial(say, model.eval()))
+        yield [type(model).__name__, f"{seconds / (560 * HOP / codec.rate):.2f}"]
+
+
 def main() -> None:
     torch.manual_seed(0)
     print_table(
@@ -147,6 +169,7 @@ def main() -> None:
         layer_rows(),
     )
     print_table(("Training step", "ms", "Twin, ms", "Of the twin's time"), model_rows())
+    print_table(("At the paper's size, with the vocoder", "Real-time factor"), synthesis_rows())
 
 
 if __name__ == "__main__":

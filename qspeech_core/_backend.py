@@ -25,6 +25,8 @@ MAX_SHOTS = 10_000_000
 MITIGATIONS = ("readout", "zne")
 DEFAULT_SHOTS = 4096
 """Shots per evaluation on a backend that can only sample."""
+SURROGATE_SHOTS = 32768
+"""The same for a surrogate, whose few evaluations pass their error on to every row."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Backend(ABC):
             raise BackendError(f"noise must be a Noise, got {self.noise!r}")
         shots, seed, budget = options.get("shots"), options.get("seed"), options.get("budget")
         if shots is None and not self.capabilities.exact:
-            shots = DEFAULT_SHOTS
+            shots = SURROGATE_SHOTS if options.get("surrogate") else DEFAULT_SHOTS
         self.shots = None if shots is None else whole_number("shots", shots, 1, MAX_SHOTS)
         self.seed = None if seed is None else whole_number("seed", seed, 0)
         self.rng = np.random.default_rng(self.seed)

@@ -58,6 +58,7 @@ class SpoofDetector(nn.Module):
             normalise,
             frozen,
         )
+        getattr(encoder, "masked_spec_embed", torch.empty(0)).requires_grad_(False)
         self.mix = nn.Parameter(torch.zeros(len(self.layers))) if len(self.layers) > 1 else None
         self.dropout, self.reduce = nn.Dropout(dropout), nn.Linear(config.hidden_size, size)
         self.recurrent = nn.ModuleList(Bidirectional(nn.LSTM, size, size // 2) for _ in range(2))

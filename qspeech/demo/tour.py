@@ -42,7 +42,7 @@ def _trials() -> Iterator[tuple[str, str, dict[str, Any], dict[str, Any]]]:
             yield (
                 "ibm",
                 f"simulated {_DEVICE}, 4,096 shots, surrogate",
-                twin | {"surrogate": True, "seed": 0},
+                twin | {"surrogate": True, "shots": 4096, "seed": 0},
                 twin,
             )
         elif can.exact:
