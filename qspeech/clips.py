@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .errors import InputError, some
-from .progress import note
+from .progress import note, tracked
 from .sampling import assign_splits, grouped
 from .storage.cache import digest, file_digest
 
@@ -68,7 +68,8 @@ def without_leaks(splits: Splits) -> Splits:
     held: dict[str, str] = {}
     for split in (name for name in SPLITS if name in splits):
         clips = splits[split]
-        if repeats := [f"{c.name} (as {held[c.digest]})" for c in clips if c.digest in held]:
+        reading = tracked(clips, f"reading the {split} split")
+        if repeats := [f"{c.name} (as {held[c.digest]})" for c in reading if c.digest in held]:
             note(
                 f"{len(repeats):,} {split} clips are held out too, and are left out of {split}: "
                 f"{some(repeats, 3)}"
@@ -84,7 +85,7 @@ def without_leaks(splits: Splits) -> Splits:
 
 def unseen(clips: Sequence[Clip], seen: set[str], expected: bool) -> list[Clip]:
     """The clips that a run has not learned from. Unless that is `expected`, others are reported."""
-    fresh = [clip for clip in clips if clip.digest not in seen]
+    fresh = [clip for clip in tracked(clips, "reading") if clip.digest not in seen]
     if len(fresh) < len(clips) and not expected:
         names = some((clip.name for clip in clips if clip.digest in seen), 3)
         note(f"{len(clips) - len(fresh):,} clips were used in training, and are left out: {names}")
