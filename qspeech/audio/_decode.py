@@ -22,7 +22,7 @@ _BLOCK = 2**16
 
 
 def _blocks(file: BinaryIO, rate: int) -> Iterator[np.ndarray]:
-    with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+    with av.open(file, "r", container_options=_OPTIONS) as container:
         if not container.streams.audio:
             raise ValueError("it has no audio stream")
         stream = container.streams.audio[0]

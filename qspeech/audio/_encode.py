@@ -26,7 +26,7 @@ def encode_audio(samples: np.ndarray, rate: int, codec: str, bit_rate: int | Non
         stream = container.add_stream(encoder, rate=rate, layout="mono")
         assert isinstance(stream, av.AudioStream)
         if bit_rate:
-            stream.bit_rate = bit_rate
+            stream.codec_context.bit_rate = bit_rate
         frame = av.AudioFrame.from_ndarray(
             samples.clip(-1, 1).astype(np.float32)[None], "flt", "mono"
         )
@@ -42,6 +42,6 @@ def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
 
 def through_codec(samples: np.ndarray, rate: int, codec: str, bit_rate: int) -> np.ndarray:
     """The samples after encoding and decoding."""
-    return read_audio(io.BytesIO(encode_audio(samples, rate, codec, bit_rate)), rate)[
-        : len(samples)
-    ]
+    decoded = read_audio(io.BytesIO(encode_audio(samples, rate, codec, bit_rate)), rate)
+    # What MP3 adds is its decoder's delay, at the start. The others pad their last frame.
+    return decoded[-len(samples) :] if codec == "mp3" else decoded[: len(samples)]

@@ -15,7 +15,7 @@ FORMATS = [
     ("24 bit.wav", "wav", "pcm_s24le", 96000, 2),
     ("float.wav", "wav", "pcm_f32le", 22050, 1),
     ("café.FLAC", "flac", "flac", 48000, 2),
-    ("a.mp3", "mp3", "libmp3lame", 44100, 2),
+    ("a.mp3", "mp3", "libmp3lame", 48000, 2),
     ("a.m4a", "ipod", "aac", 44100, 2),
     ("a.ogg", "ogg", "vorbis", 44100, 2),
     ("a.opus", "ogg", "libopus", 48000, 1),
@@ -99,3 +99,11 @@ def test_codecs_keep_the_signal_and_change_it(codec):
     samples = tone(300)
     found = through_codec(samples, 16000, codec, 16000)
     assert 0.9 < np.corrcoef(found, samples)[0, 1] < 0.999999
+
+
+def test_a_tag_in_another_encoding_is_harmless():
+    data = encode_audio(tone(300), 16000, "wav")
+    assert b"Lavf" in data
+    assert (
+        len(read_audio(io.BytesIO(data.replace(b"Lavf", "Café".encode("latin-1"))), 16000)) == 16000
+    )
