@@ -129,7 +129,14 @@ def read_keys(path: Path) -> Keys:
     meanings = {label: LABELS.get(word(label), "") for label in set(columns["key"])}
     for label in (label for label, meaning in meanings.items() if not meaning):
         line = table.lines[columns["key"].index(label)]
-        raise InputError(f"{path}, line {line}: the label {label!r} is neither bonafide nor spoof")
+        raise InputError(
+            f"{path}, line {line}: the label {label!r} is neither bonafide nor spoof"
+            + (
+                "; numbers are ambiguous, since corpora use them both ways"
+                if label.isdigit()
+                else ""
+            )
+        )
     check_unique(trial_ids(columns["trial"]), path)
     tags = {tag: np.array(columns[tag], dtype=object) for tag in _TAGS if tag in columns}
     for tag in {"subset", "split"} & tags.keys():

@@ -28,6 +28,9 @@ def saved(folder, name, container_format, codec, rate, channels, seconds=1.0, pi
         stream = container.add_stream(
             codec, rate=rate, layout=layout, options={"strict": "experimental"}
         )
+        if codec == "libmp3lame":
+            # At lower rates, LAME turns the level down by up to 5%.
+            stream.codec_context.bit_rate = 256_000
         frame = av.AudioFrame.from_ndarray(
             np.stack([tone(pitch, seconds, rate)] * channels), "fltp", layout
         )

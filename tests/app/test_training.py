@@ -150,9 +150,7 @@ out, devices, tasks = sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3])
 slopes = {}
 
 def start(self):
-    for part in self.modules():
-        if isinstance(part, (torch.nn.BatchNorm1d, torch.nn.Dropout)):
-            part.eval()
+    self.eval()  # Without batch statistics or dropout.
 
 def record(self, optimizer):
     slopes.setdefault(self.run.task, {n: p.grad.clone() for n, p in self.named_parameters()})
