@@ -15,7 +15,7 @@ FORMATS = [
     ("24 bit.wav", "wav", "pcm_s24le", 96000, 2),
     ("float.wav", "wav", "pcm_f32le", 22050, 1),
     ("café.FLAC", "flac", "flac", 48000, 2),
-    ("a.mp3", "mp3", "libmp3lame", 48000, 2),
+    ("a.mp3", "mp3", "libmp3lame", 44100, 1),
     ("a.m4a", "ipod", "aac", 44100, 2),
     ("a.ogg", "ogg", "vorbis", 44100, 2),
     ("a.opus", "ogg", "libopus", 48000, 1),
