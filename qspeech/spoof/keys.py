@@ -126,7 +126,7 @@ def read_keys(path: Path) -> Keys:
     columns = dict(zip(_names(table), table.columns, strict=False))
     if "key" not in columns or "trial" not in columns:
         raise InputError(f"{path} has fewer columns than its header names")
-    meanings = {label: LABELS.get(word(label), "") for label in set(columns["key"])}
+    meanings = {label: LABELS.get(word(label), "") for label in dict.fromkeys(columns["key"])}
     for label in (label for label, meaning in meanings.items() if not meaning):
         line = table.lines[columns["key"].index(label)]
         raise InputError(
