@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from qspeech_core import Backend, Noise, Usage, get_backend
 from qspeech_layers import VQC, set_backend
 
-from .clips import Clip
+from .clips import SPLITS, Clip
 from .config import Config
 from .distributed import shared_out
 from .errors import InputError
@@ -110,10 +110,16 @@ class Run(ABC):
     def rehearsing(self) -> bool:
         return self.backend is not None and self.backend.meter.rehearsal is not None
 
+    @property
+    def budgeted(self) -> bool:
+        """Whether shots are held to a budget. A remote device's always are."""
+        backend = self.backend
+        return backend is not None and (backend.remote or backend.meter.budget is not None)
+
     def within_budget(self, work: Callable[[], Result]) -> Result:
         """Do `work` without gradients, unless the whole of it would pass the budget."""
         backend = self.backend
-        if backend and (backend.remote or backend.meter.budget is not None) and not self.rehearsing:
+        if backend and self.budgeted and not self.rehearsing:
             backend.meter.require(self.cost(work))
         with torch.no_grad():
             return work()
@@ -122,7 +128,7 @@ class Run(ABC):
         self, data: str | Path | None = None, split: str = "test", limit: int | None = None
     ) -> list[Clip]:
         """The clips that `evaluate` uses for these arguments."""
-        if split not in ("test", "validation", "train"):
+        if split not in SPLITS:
             raise InputError(f"split must be test, validation or train, got {split!r}")
         corpus = data or self.description.corpus
         if corpus is None or not Path(corpus).exists():

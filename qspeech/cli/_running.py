@@ -59,11 +59,7 @@ def _launch(run: Any, hardware: dict[str, Any]) -> AbstractContextManager[Any]:
 
     with quiet_lightning():
         fabric = Hardware(**hardware).start(Fabric)
-        if (
-            fabric.world_size > 1
-            and run.backend
-            and (run.backend.remote or run.backend.meter.budget is not None)
-        ):
+        if fabric.world_size > 1 and run.budgeted:
             raise InputError("a budget cannot be shared between processes; evaluate on one device")
         fabric.launch()
     run.model.to(fabric.device)

@@ -1,7 +1,7 @@
 """Training QM5."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..audio import read_many
 from ..clips import Clip, without_leaks
 from ..storage.cache import ArrayCache
 from ..training.recipe import Recipe
-from .config import MAX_SECONDS, RATE, CommandsConfig
+from .config import RATE, CommandsConfig
 from .corpus import check_classes, read_corpus
-from .waveforms import augmented, levelled, stack
-
-
-def _decode(paths: Sequence[Path]) -> Iterator[np.ndarray | None]:
-    return (
-        None if clip is None else levelled(clip) for clip in read_many(paths, RATE, MAX_SECONDS)
-    )
+from .waveforms import augmented, decoded, stack
 
 
 class CommandsRecipe(Recipe):
@@ -36,7 +29,7 @@ class CommandsRecipe(Recipe):
         self.numbers = {label: number for number, label in enumerate(labels)}
         self.cache = ArrayCache("commands", {"rate": RATE})
         paths = {clip.digest: clip.path for clips in self.splits.values() for clip in clips}
-        self.cache.fill(paths, _decode, "decoding")
+        self.cache.fill(paths, decoded, "decoding")
         lengths = self.cache.shapes([clip.digest for clip in self.splits["train"]])
         # Long enough for nearly every clip, in quarters of a second; codecs add a little padding.
         seconds = config.seconds or max(

@@ -12,16 +12,16 @@ from torch import Tensor, nn
 
 from qspeech_models import M5, QM5
 
-from ..audio import expand_paths, read_many
+from ..audio import expand_paths
 from ..clips import Clip, unseen
 from ..errors import InputError
 from ..metrics.intervals import wilson_interval
 from ..progress import tracked
 from ..run import Run
 from ..sampling import stratified
-from .config import MAX_SECONDS, RATE, CommandsConfig
+from .config import RATE, CommandsConfig
 from .corpus import check_known, read_corpus
-from .waveforms import levelled, stack
+from .waveforms import decoded, stack
 
 _BATCH_SAMPLES = 128 * RATE
 
@@ -65,8 +65,8 @@ class CommandsRun(Run):
     def waveforms(self, paths: Sequence[Path]) -> Iterator[Tensor]:
         """Files as batches of the model's input."""
         length = self.facts["samples"]
-        decoded = tracked(read_many(paths, RATE, MAX_SECONDS), "running", len(paths))
-        readable = (levelled(clip) for clip in decoded if clip is not None)
+        clips = tracked(decoded(paths), "running", len(paths))
+        readable = (clip for clip in clips if clip is not None)
         while batch := list(islice(readable, max(1, _BATCH_SAMPLES // length))):
             yield stack(batch, length).to(self.device)
 

@@ -1,20 +1,23 @@
 """Clips as the fixed-length waveforms that the model takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .config import RATE, CommandsConfig
+from ..audio import read_many
+from .config import MAX_SECONDS, RATE, CommandsConfig
 
 _QUIETEST = 1e-4
 
 
-def levelled(samples: np.ndarray) -> np.ndarray:
-    """A clip at a peak of 1, which also keeps it precise in the cache's half-precision floats."""
-    return samples / max(np.abs(samples).max(), _QUIETEST)
+def decoded(paths: Sequence[Path]) -> Iterator[np.ndarray | None]:
+    """`read_many`, each clip at a peak of 1, which keeps it precise in the cache's half floats."""
+    for clip in read_many(paths, RATE, MAX_SECONDS):
+        yield None if clip is None else clip / max(np.abs(clip).max(), _QUIETEST)
 
 
 def _loudest(samples: np.ndarray, length: int) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ..audio import encode_audio, read_audio
 from ..clips import Clip
 from ..metrics.detection import Curve
-from ..metrics.distortion import mel_cepstral_distortion
+from ..spoof.corpus import is_bona_fide
 from . import plots
 from .page import Picture, Section
 from .tables import Table, result_tables
@@ -56,7 +55,7 @@ def commands(run: "CommandsRun", clips: list[Clip]) -> Study:
 def spoof(run: "SpoofRun", clips: list[Clip]) -> Study:
     cache = run.small_cache(clips)
     heard = [run.hear(clip, cache) for clip in clips]
-    bona_fide = np.array([clip.label == "bonafide" for clip in clips])
+    bona_fide = is_bona_fide(clips)
 
     def curve() -> Curve:
         scores = np.array(run.results(heard))[:, 0]
@@ -82,7 +81,7 @@ def spoof(run: "SpoofRun", clips: list[Clip]) -> Study:
 
 
 def tts(run: "TtsRun", clips: list[Clip]) -> Study:
-    from ..tts.spectrogram import log_mel
+    from ..tts.evaluation import mean_distortion
 
     utterances, rate = run.infer(clips), run.codec.rate
     references = [run.codec.encode(read_audio(clip.path, rate)) for clip in clips]
@@ -100,9 +99,8 @@ def tts(run: "TtsRun", clips: list[Clip]) -> Study:
     ]
 
     def distortion() -> float:
-        pairs = zip(references, run.generate([clip.label for clip in clips]), strict=True)
-        return fmean(
-            mel_cepstral_distortion(log_mel(true), log_mel(made[0])) for true, made in pairs
+        return mean_distortion(
+            references, (made[0] for made in run.generate([clip.label for clip in clips]))
         )
 
     return Study(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -153,6 +154,10 @@ def read_corpus(
     return with_missing_splits(
         dict(splits), lambda clip: clip.tags.get("speaker")
     ), "test" in splits
+
+
+def is_bona_fide(clips: Sequence[Clip]) -> np.ndarray:
+    return np.array([clip.label == BONA_FIDE for clip in clips])
 
 
 def check_present(clips: list[Clip]) -> None:

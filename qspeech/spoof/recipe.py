@@ -23,7 +23,7 @@ from ..run import Run
 from ..training.recipe import Recipe
 from .augment import augmented
 from .config import RATE, SpoofConfig
-from .corpus import check_present, read_corpus
+from .corpus import check_present, is_bona_fide, read_corpus
 from .encoder import load_encoder, weights_digest
 from .keys import BONA_FIDE, SPOOF
 from .run import SpoofRun, margins
@@ -120,7 +120,7 @@ class SpoofRecipe(Recipe):
         return (
             inputs.float(),
             lengths,
-            torch.tensor([clip.label == BONA_FIDE for clip in clips]).long(),
+            torch.from_numpy(is_bona_fide(clips)).long(),
         )
 
     def losses(self, model: nn.Module, batch: tuple[Tensor, ...]) -> dict[str, Tensor]:
@@ -149,7 +149,7 @@ class SpoofRecipe(Recipe):
         clips = self.splits["validation"]
         with torch.no_grad():
             scores = np.array(shared_out(clips, partial(self._margins, run)))
-        bona_fide = np.array([clip.label == BONA_FIDE for clip in clips])
+        bona_fide = is_bona_fide(clips)
         slope, offset = calibration(scores[bona_fide], scores[~bona_fide])
         scores = slope * scores + offset
         curve = Curve(scores[bona_fide], scores[~bona_fide])

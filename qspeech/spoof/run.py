@@ -23,7 +23,7 @@ from ..run import Run
 from ..sampling import stratified
 from ..storage.cache import ArrayCache
 from .config import RATE, SpoofConfig
-from .corpus import check_present, read_corpus
+from .corpus import check_present, is_bona_fide, read_corpus
 from .encoder import blank_encoder
 from .keys import BONA_FIDE, SPOOF
 from .scoring import summarise, write_scores
@@ -189,7 +189,7 @@ class SpoofRun(Run):
         scores, *cues = np.array(outputs).T
         if out is not None and place()[0] == 0:
             write_scores(out / "scores.txt", [clip.name for clip in clips], scores)
-        bona_fide = np.array([clip.label == BONA_FIDE for clip in clips])
+        bona_fide = is_bona_fide(clips)
         tags = {
             tag: np.array([c.tags.get(tag, "-") for c in clips], dtype=object)
             for tag in clips[0].tags

@@ -1,7 +1,7 @@
 """Judging generated speech beside the reference audio."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -29,6 +29,11 @@ def _save(run: TtsRun, out: Path, name: str, reference: np.ndarray, utterance: U
     write_wav(out / f"{name}.wav", utterance.samples, run.codec.rate)
     with replacing(out / f"{name}.png") as file:
         speech_figure(reference, utterance.frames, utterance.alignment).savefig(file, format="png")
+
+
+def mean_distortion(references: Sequence[np.ndarray], generated: Iterable[np.ndarray]) -> float:
+    pairs = zip(references, generated, strict=True)
+    return fmean(mel_cepstral_distortion(log_mel(true), log_mel(made)) for true, made in pairs)
 
 
 def judge(
@@ -60,7 +65,7 @@ def judge(
     return {
         "wer": word_error_rate(texts, heard),
         "wer_floor": word_error_rate(texts, floor),
-        "mcd": fmean(mel_cepstral_distortion(log_mel(r), log_mel(u.frames)) for r, u in pairs),
+        "mcd": mean_distortion(references, (utterance.frames for utterance in utterances)),
         "failures_to_stop": sum(not utterance.stopped for utterance in utterances),
         "real_time_factor": sum(utterance.seconds for utterance in utterances) / spoken,
         "recogniser": run.recogniser,
