@@ -36,7 +36,7 @@ def to_qasm(circuit: Circuit, weights: Sequence[float]) -> str:
                 f"{gate.name}({angle.scale!r} * {names[angle.index]} + {angle.offset!r}) {qubits};"
             )
         if isinstance(angle, Weight):
-            return f"{gate.name}({angle.scale * weights[angle.index] + angle.offset!r}) {qubits};"
+            return f"{gate.name}({angle.at(weights)!r}) {qubits};"
         return f"{gate.name} {qubits};" if angle is None else f"{gate.name}({angle!r}) {qubits};"
 
     used, observables = {gate.name for gate in circuit.gates}, circuit.measurement.observables

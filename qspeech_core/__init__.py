@@ -1,10 +1,5 @@
 """Circuits, noise, templates, and the machinery that runs them on any backend."""
 
-from ._angles import Input, Parameter, Weight, whole_number
-from ._backend import Backend, BackendOptions, Capabilities, ProgramBackend, get_backend
-from ._bases import Basis, assemble, measurement_bases
-from ._circuit import Circuit, Encoding, Gate, Variational
-from ._decompose import decompose
 from ._errors import (
     BackendError,
     BudgetError,
@@ -14,7 +9,19 @@ from ._errors import (
     QSpeechError,
     require_extra,
 )
-from ._executable import (
+from ._ir.angles import Input, Parameter, Weight
+from ._ir.circuit import Circuit, Encoding, Variational
+from ._ir.gates import GATES, Gate, pauli_matrix
+from ._ir.measurement import Measurement, PauliString
+from ._ir.noise import Noise
+from ._ir.operations import Channel, Operation, Unitary, compose_kraus, inverse, merge_fixed
+from ._lowering.bases import Basis, assemble, measurement_bases
+from ._lowering.decomposition import decompose
+from ._lowering.device import Device
+from ._lowering.program import Program, lower
+from ._numbers import whole_number
+from ._plugins.backend import Backend, BackendOptions, Capabilities, ProgramBackend, get_backend
+from ._plugins.executable import (
     MAX_STATE_BYTES,
     Executable,
     ProgramExecutable,
@@ -22,14 +29,8 @@ from ._executable import (
     describe_bytes,
     rows_in_memory,
 )
-from ._gates import GATES, pauli_matrix
-from ._listing import BackendStatus, list_backends
-from ._measurement import Measurement, PauliString
-from ._meter import Usage
-from ._mitigation import apply_per_qubit, expand_readout
-from ._noise import Noise
-from ._operations import Channel, Operation, Unitary, compose_kraus, inverse, merge_fixed
-from ._plugins import (
+from ._plugins.listing import BackendStatus, list_backends
+from ._plugins.registry import (
     get_device,
     get_template,
     hookimpl,
@@ -37,10 +38,11 @@ from ._plugins import (
     register_device,
     register_template,
 )
-from ._program import Device, Program, lower
-from ._run import Runner, explain, run, shared_backend
-from ._specialised import Specialised
-from ._templates import Template
+from ._remote.budget import Usage
+from ._runtime.mitigation import apply_per_qubit, expand_readout
+from ._runtime.runner import Runner, explain, run, shared_backend
+from ._runtime.specialised import Specialised
+from ._templates.template import Template
 
 __all__ = [
     "GATES",

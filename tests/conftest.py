@@ -7,7 +7,7 @@ import torch
 
 import qspeech
 from qspeech.cli import main
-from qspeech_core._plugins import registry
+from qspeech_core._plugins.registry import registry
 from tests import corpora
 
 if "PYTEST_XDIST_WORKER" in os.environ:

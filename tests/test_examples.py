@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from qspeech_core._plugins import registry
+from qspeech_core._plugins.registry import registry
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

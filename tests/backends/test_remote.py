@@ -22,7 +22,7 @@ X, W = torch.linspace(-1, 1, 24).view(6, 4), torch.linspace(0, 3, 12)
 
 @pytest.fixture
 def service(tmp_path, monkeypatch):
-    monkeypatch.setattr("qspeech_core._jobs.FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("qspeech_core._remote.jobs.FIRST_WAIT_SECONDS", 0)
     monkeypatch.setattr("qspeech_qiskit._sampler.MAX_EXECUTIONS", 2000)
     return FakeService(tmp_path / "jobs").install(monkeypatch.setattr)
 

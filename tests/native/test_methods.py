@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from qspeech_core import lower
-from qspeech_native._executable import _Route
-from qspeech_native.density import DensityMatrix
-from qspeech_native.heisenberg import Heisenberg
-from qspeech_native.statevector import StateVector
+from qspeech_native._executable import Method
+from qspeech_native._plans.density import DensityMatrix
+from qspeech_native._plans.heisenberg import Heisenberg
+from qspeech_native._plans.statevector import StateVector
 from tests.circuits import (
     NOISES,
     qiskit_truth,
@@ -46,7 +46,7 @@ def executors(route):
 @pytest.mark.parametrize(("method", "seed", "noise"), CASES)
 def test_values_and_gradients_match_qiskit(method, seed, noise):
     program, x, w, truth = case(seed, noise)
-    route = _Route(method(program))
+    route = Method(method(program))
 
     def outputs(executor, dtype, x, w):
         return route.finish(executor(x.to(dtype), w.to(dtype))).double()
@@ -62,7 +62,7 @@ def test_values_and_gradients_match_qiskit(method, seed, noise):
 def test_groups_blocks_and_threads_agree_with_portable(method, rows):
     circuit = random_circuit(4, product_encoding=True, n_gates=8)
     x, w = random_arguments(circuit, rows=rows, groups=(3,))
-    route = _Route(method(lower(circuit)))
+    route = Method(method(lower(circuit)))
     expected = value_and_gradients(lambda x, w: route.portable(w)(x), x, w)
     torch.testing.assert_close(value_and_gradients(route.kernel, x, w), expected)
 
@@ -72,7 +72,7 @@ def test_nan_spoils_its_own_row_and_no_other(method):
     circuit = random_circuit(4, product_encoding=True, n_gates=8)
     x, w = (t.detach() for t in random_arguments(circuit, rows=20))
     x[3, 0] = torch.nan
-    for executor in executors(_Route(method(lower(circuit)))).values():
+    for executor in executors(Method(method(lower(circuit)))).values():
         y = executor(x, w)
         assert y[3].isnan().all()
         assert y.isnan().any(-1).sum() == 1

@@ -1,0 +1,152 @@
+"""A plan's numba kernels as a torch function. Each line here is paid for on every call."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qspeech_core import MAX_STATE_BYTES
+
+from .._plans.plan import LANES, Plan
+from .kernels import NO_GRADIENT, Kernels
+from .threads import in_threads
+
+# Waking another thread takes tens of microseconds, so it must have more work than that.
+_NANOSECONDS_PER_THREAD = 60_000
+
+
+class Kernel(Kernels):
+    def __init__(
+        self, plan: Plan, portable: Callable[[Tensor], Callable[[Tensor], Tensor]]
+    ) -> None:
+        super().__init__(plan)
+        self.portable = portable
+
+    def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        return _apply_whole(inputs, weights, self)
+
+    def prepare(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        table = _Table.apply(weights, self)
+        return lambda inputs: _apply_rows(inputs, weights, table, self)
+
+    def outputs(self, x: np.ndarray, table: np.ndarray) -> np.ndarray:
+        y = np.empty_like(x, shape=(*x.shape[:2], self.plan.n_outputs))
+        self._run(x, table, y, x, NO_GRADIENT, backward=False)
+        return y
+
+    def gradients(
+        self, x: np.ndarray, table: np.ndarray, grad: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        grad_x, grad_table = np.empty_like(x), np.zeros(table.shape)
+        self._run(x, table, grad, grad_x, grad_table, backward=True)
+        return grad_x, grad_table
+
+    def _run(
+        self,
+        x: np.ndarray,
+        table: np.ndarray,
+        y: np.ndarray,
+        grad_x: np.ndarray,
+        total: np.ndarray,
+        backward: bool,
+    ) -> None:
+        plan, kernel = self.plan, self.rows(x.dtype)
+        blocks = x.shape[0] * -(-x.shape[1] // LANES)
+        threads = int(blocks * plan.block_cost / _NANOSECONDS_PER_THREAD)
+        if threads > 2:
+            room = MAX_STATE_BYTES // (x.itemsize * LANES * plan.kernel_values)
+            threads = min(threads // (1 if backward else 3), blocks, room, torch.get_num_threads())
+        else:
+            threads = 1
+        if threads <= 1:
+            kernel(*plan.row_arrays, x, table, y, grad_x, total, backward, 0, blocks)
+            return
+        # Fixed shares, added in a fixed order, make the result repeat bit for bit.
+        shares = np.zeros((threads, *total.shape))
+        edges = [blocks * thread // threads for thread in range(threads + 1)]
+        shared = (*plan.row_arrays, x, table, y, grad_x)
+        in_threads(
+            kernel, [(*shared, s, backward, *edges[i : i + 2]) for i, s in enumerate(shares)]
+        )
+        total += shares.sum(0)
+
+    def differentiable_gradients(self, ctx: Any, grad: Tensor) -> list[Tensor | None]:
+        """For `create_graph=True`: the same gradients through the portable executor."""
+        # Views make these distinct nodes, in case the inputs were computed from the weights.
+        x, w = (tensor.view_as(tensor) for tensor in ctx.saved_tensors[:2])
+        y = self.portable(w[None])(x[None])[0] if w.ndim == 1 else self.portable(w)(x)
+        wanted = [tensor for tensor in (x, w) if tensor.requires_grad]
+        found = iter(torch.autograd.grad(y, wanted, grad, create_graph=True))
+        return [next(found) if tensor.requires_grad else None for tensor in (x, w)]
+
+
+class _Whole(torch.autograd.Function):
+    """Table and rows in one autograd node."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weights: Tensor, kernel: Kernel) -> Tensor:
+        ctx.save_for_backward(inputs, weights)
+        x, w = inputs.numpy(), weights.numpy()
+        single = w.ndim == 1
+        if single:
+            x, w = x[None], w[None]
+        table = kernel.tabulate(w)
+        ctx.kept = kernel, table, single
+        y = kernel.outputs(x, table)
+        return torch.from_numpy(y[0] if single else y)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        kernel, table, single = ctx.kept
+        if torch.is_grad_enabled():
+            return *kernel.differentiable_gradients(ctx, grad), None
+        inputs, weights = ctx.saved_tensors
+        x, w, grad_y = inputs.numpy(), weights.numpy(), grad.numpy()
+        if single:
+            x, w, grad_y = x[None], w[None], grad_y[None]
+        grad_x, grad_table = kernel.gradients(x, table, grad_y)
+        grad_w = kernel.weight_gradient(w, grad_table).astype(w.dtype)
+        if single:
+            grad_x, grad_w = grad_x[0], grad_w[0]
+        return torch.from_numpy(grad_x), torch.from_numpy(grad_w), None
+
+
+class _Table(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, weights: Tensor, kernel: Kernel) -> Tensor:
+        ctx.save_for_backward(weights)
+        ctx.kernel = kernel
+        ctx.set_materialize_grads(False)
+        return torch.from_numpy(kernel.tabulate(weights.numpy()))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, None]:
+        if grad is None:
+            return None, None
+        (weights,) = ctx.saved_tensors
+        found = ctx.kernel.weight_gradient(weights.numpy(force=True), grad.contiguous().numpy())
+        return torch.from_numpy(found).to(weights.dtype), None
+
+
+class _Rows(torch.autograd.Function):
+    """The rows alone. The weights' gradient goes through the table, except for a second order."""
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weights: Tensor, table: Tensor, kernel: Kernel) -> Tensor:
+        ctx.save_for_backward(inputs, weights)
+        ctx.kept = kernel, table.numpy()
+        return torch.from_numpy(kernel.outputs(inputs.numpy(), ctx.kept[1]))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        kernel, table = ctx.kept
+        if torch.is_grad_enabled():
+            return *kernel.differentiable_gradients(ctx, grad), None, None
+        grad_x, grad_table = kernel.gradients(ctx.saved_tensors[0].numpy(), table, grad.numpy())
+        return torch.from_numpy(grad_x), None, torch.from_numpy(grad_table), None
+
+
+_apply_whole = _Whole.apply
+_apply_rows = _Rows.apply

@@ -1,0 +1,1 @@
+"""Each method's mathematics and cost, in NumPy alone. The executors run these plans."""

@@ -1,0 +1,190 @@
+"""From a program to passes over a state vector.
+
+Three things save passes. Neighbouring one-qubit gates fuse. CNOT and SWAP move no data: they change
+which index bits stand for a qubit. And a qubit gets its index bit only at its first two-qubit
+gate, so the gates before that work on a shorter vector.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import cast
+
+import numpy as np
+
+from qspeech_core import (
+    GATES,
+    MAX_STATE_BYTES,
+    Gate,
+    Input,
+    Program,
+    Unitary,
+    describe_bytes,
+    pauli_matrix,
+)
+
+from .plan import LANES, Plan, UnsuitableError
+from .steps import Rotation, Step, angle_table, steps
+from .targets import observable_terms, outcome_maps
+
+# A pass is (kind, flip mask, sign mask, number of Ys, its table entry or input angle, amplitudes).
+FUSED, WEIGHT_ROTATION, INPUT_ROTATION, CZ = range(4)
+_NO_WEIGHT = -1
+ENTRY, WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, QUATERNION = range(5)
+"""The columns of a factor. The last four are a fixed gate's quaternion, or a rotation's axis."""
+
+
+def _quaternion(matrix: np.ndarray) -> list[float]:
+    """The q of q₀·I − i(q₁X + q₂Y + q₃Z), which is `matrix` up to a phase."""
+    special = matrix / np.sqrt(np.linalg.det(matrix))
+    vector = [-np.trace(special @ pauli_matrix(axis)).imag / 2 for axis in "XYZ"]
+    return [np.trace(special).real / 2, *vector]
+
+
+class _Planner:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.passes: list[tuple[int, ...]] = []
+        self.input_angles: list[Rotation] = []
+        self.factors: list[list[float]] = []
+        self.n_entries = 0
+        # X on a qubit flips the index bits in `flips`; Z reads the parity of those in `signs`.
+        self.flips: dict[int, int] = {}
+        self.signs: dict[int, int] = {}
+        self.waiting: dict[int, list[Step]] = defaultdict(list)
+        for step in steps(program):
+            if len(step.qubits) == 1:
+                self.waiting[step.qubits[0]].append(step)
+            else:
+                self._two_qubit(step)
+        for qubit in range(program.n_qubits):
+            self._flush(qubit)
+
+    def _masks(self, string: Iterable[tuple[int, str]]) -> tuple[int, int, int]:
+        flip = sign = ys = 0
+        for qubit, letter in string:
+            flip ^= self.flips[qubit] * (letter in "XY")
+            sign ^= self.signs[qubit] * (letter in "YZ")
+            ys += letter == "Y"
+        return flip, sign, ys % 4
+
+    def _emit(self, kind: int, masks: tuple[int, int, int], number: int) -> None:
+        self.passes.append((kind, *masks, number, 2 ** len(self.flips)))
+
+    def _entry(self, factors: list[list[float]]) -> int:
+        self.factors += [[self.n_entries, *factor] for factor in factors]
+        self.n_entries += 1
+        return self.n_entries - 1
+
+    @staticmethod
+    def _turn(step: Rotation, axis: str) -> list[float]:
+        angle = step.angle
+        return [angle.index, angle.scale, angle.offset, *np.eye(4)["IXYZ".index(axis)]]
+
+    def _input_rotation(self, step: Rotation) -> None:
+        masks = self._masks(zip(step.qubits, step.word, strict=True))
+        self._emit(INPUT_ROTATION, masks, len(self.input_angles))
+        self.input_angles.append(step)
+
+    def _flush(self, qubit: int) -> None:
+        if qubit not in self.flips:
+            self.flips[qubit] = self.signs[qubit] = 1 << len(self.flips)
+        run: list[list[float]] = []
+        for step in [*self.waiting.pop(qubit, []), None]:
+            if step is None or (isinstance(step, Rotation) and isinstance(step.angle, Input)):
+                if run:
+                    self._emit(FUSED, (self.flips[qubit], self.signs[qubit], 0), self._entry(run))
+                    run = []
+                if step is not None:
+                    self._input_rotation(step)
+            elif isinstance(step, Rotation):
+                run.append(self._turn(step, step.word))
+            else:
+                run.append([_NO_WEIGHT, 0, 0, *_quaternion(step.matrix)])  # type: ignore[union-attr]
+
+    def _two_qubit(self, step: Step) -> None:
+        a, b = step.qubits
+        self._flush(a)
+        self._flush(b)
+        if isinstance(step, Rotation):
+            if isinstance(step.angle, Input):
+                self._input_rotation(step)
+            else:
+                self._rotation(zip(step.qubits, step.word, strict=True), self._turn(step, "X"))
+            return
+        assert isinstance(step, Gate)
+        if step.name == "cx":
+            self.flips[a] ^= self.flips[b]
+            self.signs[b] ^= self.signs[a]
+        elif step.name == "swap":
+            for masks in (self.flips, self.signs):
+                masks[a], masks[b] = masks[b], masks[a]
+        elif step.name == "cz":
+            self._emit(CZ, (self.signs[a], self.signs[b], 0), 0)
+        else:
+            for word, scale in GATES[step.name].rotations:
+                half = scale * cast(float, step.angle) / 2
+                fixed = [_NO_WEIGHT, 0, 0, np.cos(half), np.sin(half), 0, 0]
+                self._rotation(zip(step.qubits, word, strict=True), fixed)
+
+    def _rotation(self, string: Iterable[tuple[int, str]], factor: list[float]) -> None:
+        # Its table entry is that of a turn about X, whose first two numbers are cos and sin.
+        self._emit(WEIGHT_ROTATION, self._masks(string), self._entry([factor]))
+
+    def table_arrays(self) -> tuple[np.ndarray, ...]:
+        return (np.array(self.factors, dtype=float).reshape(-1, 8),)
+
+    def row_arrays(self) -> tuple[np.ndarray, ...]:
+        """Passes, half angles of inputs, Pauli terms with their coefficients, outcomes, and 2ⁿ.
+
+        When probabilities are measured there are no terms, and `outcomes` says which output each
+        amplitude belongs to.
+        """
+        program = self.program
+        outcomes = np.zeros(2**program.n_qubits * (program.strings is None), dtype=np.int64)
+        terms = []
+        if program.strings is None:
+            index = np.arange(len(outcomes))
+            for qubit in program.measured.values():
+                outcomes = 2 * outcomes + (np.bitwise_count(index & self.signs[qubit]) & 1)
+        else:
+            terms = observable_terms(program)
+        masks = [(output, *self._masks(string)) for output, string, _ in terms]
+        return (
+            np.array(self.passes, dtype=np.int64).reshape(-1, 6),
+            angle_table(step.angle / 2 for step in self.input_angles),
+            np.array(masks, dtype=np.int64).reshape(-1, 4),
+            np.array([coefficient for _, _, coefficient in terms], dtype=float),
+            outcomes,
+            np.array([2**program.n_qubits]),
+        )
+
+
+class StateVector(Plan):
+    name = "state vector"
+
+    def __init__(self, program: Program) -> None:
+        if program.has_channels:
+            raise UnsuitableError("gate noise makes the state mixed")
+        if any(isinstance(op, Unitary) and len(op.qubits) > 1 for op in program.operations):
+            raise UnsuitableError("the program has a two-qubit gate outside the IR's set")
+        size = 2**program.n_qubits
+        self.kernel_values = 4 * size
+        if (needed := 4 * LANES * self.kernel_values) > MAX_STATE_BYTES:
+            raise UnsuitableError(
+                f"it needs {describe_bytes(needed)}, over the limit of "
+                f"{describe_bytes(MAX_STATE_BYTES)}"
+            )
+        self.program = program
+        self.n_outputs = program.circuit.n_outputs
+        self.outcome_maps = outcome_maps(program, from_paulis=False)
+        planner = _Planner(program)
+        self.row_arrays, self.table_arrays = planner.row_arrays(), planner.table_arrays()
+        passes, angles, terms = self.row_arrays[:3]
+        self.n_passes = len(passes)
+        amplitudes = sum(active * (1 if kind == CZ else 5) for kind, *_, active in passes.tolist())
+        self.table_cost = 80.0 * len(planner.factors)
+        self.block_cost = amplitudes + 2.0 * size * (len(terms) + 2) + 70.0 * len(angles)
+        self.portable_values = 4 * size * (len(program.operations) // 2 + program.n_qubits)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.n_passes} fused gates)"

@@ -1,0 +1,1 @@
+"""The circuit IR: angles, gates, circuits, observables and noise."""

@@ -1,0 +1,1 @@
+"""From a circuit to what a simulator or a device runs."""

@@ -1,0 +1,1 @@
+"""What a backend is, and how plugins are found."""

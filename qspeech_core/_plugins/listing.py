@@ -1,0 +1,36 @@
+"""Which backends are installed, and what keeps the others from working."""
+
+from dataclasses import dataclass
+
+from .._errors import require_extra
+from .backend import Backend, Capabilities
+from .registry import lookup, registry
+
+
+@dataclass(frozen=True)
+class BackendStatus:
+    """A backend's name and capabilities, and the `problem` if it cannot be used."""
+
+    name: str
+    capabilities: Capabilities | None
+    problem: str | None = None
+
+
+def _status(name: str) -> BackendStatus:
+    capabilities = None
+    try:
+        factory = lookup("backend", name)
+        # A class describes itself, which spares importing its SDK.
+        described = factory if isinstance(factory, type) else factory()
+        capabilities = described.capabilities  # type: ignore[union-attr]
+        if extra := getattr(described, "extra", Backend.extra):
+            require_extra(*extra)
+    except Exception as error:
+        return BackendStatus(name, capabilities, str(error))
+    return BackendStatus(name, capabilities)
+
+
+def list_backends() -> list[BackendStatus]:
+    """Every registered backend, then every plugin that failed to load."""
+    broken = [BackendStatus(plugin, None, error) for plugin, error in registry().broken.items()]
+    return [*map(_status, sorted(registry().claims["backend"])), *broken]

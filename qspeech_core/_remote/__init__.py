@@ -1,0 +1,1 @@
+"""What paid devices need: a budget, a journal, and jobs that are never paid for twice."""

@@ -1,0 +1,1 @@
+"""Running a circuit: shapes, gradients, mitigation and the surrogate."""

@@ -1,0 +1,123 @@
+"""Readout correction and zero-noise extrapolation, for any backend."""
+
+import math
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._errors import BackendError
+from .._ir.circuit import Circuit
+from .._ir.measurement import Measurement, PauliString, observable_name
+from .._plugins.backend import Backend
+from .._plugins.executable import Executable
+from .._remote.budget import Meter, Usage
+
+# Richardson extrapolation: the parabola through noise scales 1, 3 and 5, read at 0.
+_RICHARDSON = {1: 15 / 8, 3: -10 / 8, 5: 3 / 8}
+_MAX_READOUT_WEIGHT = 12
+
+
+def expand_readout(
+    string: PauliString, factors: Callable[[int], tuple[float, float]]
+) -> list[tuple[PauliString, float]]:
+    """Multiply out Π (a·P + b·I) over a string's qubits, where (a, b) = factors(qubit)."""
+    choices = []
+    for qubit, letter in string:
+        slope, shift = factors(qubit)
+        choices.append([(((qubit, letter),), slope)] + ([((), shift)] if shift else []))
+    if sum(len(choice) > 1 for choice in choices) > _MAX_READOUT_WEIGHT:
+        raise BackendError(
+            f"asymmetric readout error is limited to observables on {_MAX_READOUT_WEIGHT} qubits, "
+            f"got one on {len(string)}"
+        )
+    return [
+        (sum((part for part, _ in terms), ()), math.prod(factor for _, factor in terms))
+        for terms in product(*choices)
+    ]
+
+
+def apply_per_qubit(matrices: Tensor, values: Tensor) -> Tensor:
+    """Apply matrices (m, 2, 2), one to each bit of the last axis (2ᵐ) of `values`."""
+    for bit, matrix in enumerate(matrices):
+        values = (matrix @ values.unflatten(-1, (2**bit, 2, -1))).flatten(-3)
+    return values
+
+
+class ZeroNoise(Executable):
+    """Runs the circuit with its two-qubit gates folded to 1, 3 and 5 times their number."""
+
+    def __init__(self, compile_folded: Callable[[int], Executable], meter: Meter) -> None:
+        self.folded = {scale: compile_folded(scale) for scale in _RICHARDSON}
+        self.meter = meter
+
+    def usage(self, groups: int, rows: int) -> Usage:
+        return sum((each.usage(groups, rows) for each in self.folded.values()), Usage())
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        self.meter.require(self.usage(*inputs.shape[:2]))
+        terms = [c * self.folded[s].forward(inputs, weights) for s, c in _RICHARDSON.items()]
+        return torch.stack(terms).sum(0)
+
+
+class ReadoutCorrected(Executable):
+    """Inverts each measured qubit's calibrated confusion matrix. It costs no extra evaluation."""
+
+    def __init__(
+        self, backend: Backend, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable]
+    ) -> None:
+        self.backend, self.circuit = backend, circuit
+        errors = backend.readout_errors(circuit)
+        if any(abs(1 - up - down) < 1e-3 for up, down in errors.values()):
+            raise BackendError(f"readout errors {errors} erase the outcome; nothing can correct it")
+        strings = circuit.measurement.strings
+        self.of_probabilities = strings is None
+        if strings is None:
+            self.inner = compile_circuit(circuit)
+            confusion = [[[1 - up, down], [up, 1 - down]] for up, down in errors.values()]
+            self.correction = torch.tensor(np.linalg.inv(confusion))
+            return
+
+        def inverted(qubit: int) -> tuple[float, float]:
+            up, down = errors[qubit]
+            return 1 / (1 - up - down), (up - down) / (1 - up - down)
+
+        expansions = [expand_readout(string, inverted) for string in strings]
+        # The observables come first, so that their parts fall into the bases they already use.
+        parts = (part for terms in expansions for part, _ in terms if part)
+        measured = list(dict.fromkeys([*strings, *parts]))
+        row = {part: index for index, part in enumerate([*measured, ()])}
+        self.correction = torch.zeros(len(row), len(strings), dtype=torch.float64)
+        for output, terms in enumerate(expansions):
+            for part, coefficient in terms:
+                self.correction[row[part], output] = coefficient
+        self.inner = compile_circuit(circuit.measuring(Measurement(map(observable_name, measured))))
+
+    def usage(self, groups: int, rows: int) -> Usage:
+        return self.inner.usage(groups, rows)
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        read = self.inner.forward(inputs, weights)
+        correction = self._as_first_used(inputs, weights).to(read)
+        if self.of_probabilities:
+            return apply_per_qubit(correction, read)
+        return read @ correction[:-1] + correction[-1]
+
+    def _as_first_used(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        """The correction that these rows got when they were run.
+
+        After a recalibration, a rerun would otherwise correct journalled results differently, hand
+        the next layer other inputs, and pay for that layer again.
+        """
+        journal = self.backend.journal
+        if journal is None or self.backend.meter.rehearsal is not None:
+            return self.correction
+        values = (tensor.numpy(force=True).tobytes() for tensor in (inputs, weights))
+        key = journal.key(repr((self.backend, self.circuit)).encode(), *values)
+        journal.answered(key)
+        if stored := journal.get(key, "correction"):
+            return torch.tensor(np.frombuffer(stored)).view(self.correction.shape)
+        journal.put(key, "correction", self.correction.numpy().tobytes())
+        return self.correction

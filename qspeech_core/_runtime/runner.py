@@ -1,0 +1,181 @@
+"""`run`: shapes, dtypes, and the stack of wrappers that a backend's options ask for."""
+
+import math
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._errors import CircuitError
+from .._ir.circuit import Circuit
+from .._plugins.backend import Backend, get_backend
+from .._plugins.executable import Executable
+from . import compiled
+from .dispatch import Dispatched, Metered
+from .mitigation import ReadoutCorrected, ZeroNoise
+from .shift import ParameterShift
+from .surrogate import Surrogate
+
+_KEPT_CIRCUITS = 256
+_WORKING_DTYPES = (torch.float32, torch.float64)
+
+
+def _build(backend: Backend, circuit: Circuit) -> Executable:
+    """From the inside out: dispatch, extrapolation, readout correction, gradients, surrogate."""
+    differentiable = backend.capabilities.differentiable
+    dispatch = Metered if differentiable else Dispatched
+
+    def extrapolated(circuit: Circuit) -> Executable:
+        return ZeroNoise(partial(dispatch, backend, circuit), backend.meter)
+
+    build: Callable[[Circuit], Executable] = partial(dispatch, backend)
+    if "zne" in backend.mitigate:
+        build = extrapolated
+    if "readout" in backend.mitigate:
+        build = partial(ReadoutCorrected, backend, compile_circuit=build)
+    if not differentiable:
+        build = partial(ParameterShift, compile_circuit=build, meter=backend.meter)
+    if backend.surrogate:
+        build = partial(Surrogate, backend, compile_circuit=build)
+    return build(circuit)
+
+
+class Runner:
+    """A circuit on a backend, compiled at the first call. Calling it is `run`, less the look-up."""
+
+    def __init__(self, circuit: Circuit, backend: Backend) -> None:
+        self.circuit, self.backend = circuit, backend
+        self.n_inputs, self.n_weights = circuit.n_inputs, circuit.n_weights
+        self.n_outputs = circuit.n_outputs
+        self.handle = compiled.register(self)
+        # Exact simulation with its own gradients costs nothing worth counting.
+        self._free = backend.capabilities.differentiable and not (
+            backend.shots or backend.mitigate or backend.surrogate
+        )
+
+    @classmethod
+    def of(cls, circuit: Circuit, backend: str | Backend = "native") -> "Runner":
+        """The runner that everything using this circuit on this backend shares."""
+        if not isinstance(circuit, Circuit):
+            raise CircuitError(f"circuit must be a Circuit, got {type(circuit).__name__}")
+        if not isinstance(backend, Backend):
+            backend = shared_backend(backend)
+        runner = backend._runners.get(circuit)
+        if runner is None:
+            if len(backend._runners) >= _KEPT_CIRCUITS:
+                backend._runners.clear()
+            runner = backend._runners[circuit] = cls(circuit, backend)
+        return runner
+
+    @cached_property
+    def _wrapped(self) -> Executable:
+        # Tensors made while compiling are kept, so they must not belong to an inference-mode block.
+        with torch.inference_mode(False):
+            return _build(self.backend, self.circuit)
+
+    @property
+    def executable(self) -> Executable:
+        if self._free and self.backend.meter.rehearsal is None:
+            return self._wrapped.inner  # type: ignore[attr-defined]
+        return self._wrapped
+
+    def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        self._check(inputs, weights)
+        dtype = inputs.dtype
+        if dtype not in _WORKING_DTYPES or torch._C._is_any_autocast_enabled():
+            return self._in_full_precision(inputs, weights)
+        if weights.dtype != dtype:
+            weights = weights.to(dtype)
+        if torch.compiler.is_dynamo_compiling():
+            return compiled.run(inputs, weights, self.handle, self.n_outputs)
+        return self.call(inputs, weights)
+
+    def call(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        """`__call__` for tensors of the right shapes and one working dtype."""
+        executable = self.executable
+        if inputs.ndim - weights.ndim == 1 and (weights.ndim == 2 or executable.takes_single_group):
+            return executable.forward(inputs, weights)
+        if weights.ndim == 1:
+            weights, groups = weights[None], 1
+            rows = math.prod(inputs.shape[:-1])
+        else:
+            groups, rows = len(weights), math.prod(inputs.shape[1:-1])
+        outputs = executable.forward(inputs.reshape(groups, rows, self.n_inputs), weights)
+        return outputs.reshape(*inputs.shape[:-1], self.n_outputs)
+
+    def _in_full_precision(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        device = inputs.device.type
+        working = inputs.dtype if inputs.dtype in _WORKING_DTYPES else torch.float32
+        kept = inputs.is_floating_point() and not torch.is_autocast_enabled(device)
+        x, w = inputs.to(working), weights.to(working)
+        with torch.autocast(device, enabled=False):
+            if torch.compiler.is_dynamo_compiling():
+                outputs = compiled.run(x, w, self.handle, self.n_outputs)
+            else:
+                outputs = self.call(x, w)
+        return outputs.to(inputs.dtype) if kept else outputs
+
+    def prepare(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        """This circuit at fixed weights (G, n_weights), for many calls on inputs (G, R, n_inputs).
+
+        Work that depends only on the weights is done once. Use the result within one forward pass.
+        """
+        plain = not (torch.compiler.is_compiling() or torch._C._is_any_autocast_enabled())
+        if plain and weights.dtype in _WORKING_DTYPES:
+            return self.executable.prepare(weights)
+        return lambda inputs: self(inputs, weights)
+
+    def _check(self, inputs: Tensor, weights: Tensor) -> None:
+        if not (isinstance(inputs, Tensor) and isinstance(weights, Tensor)):
+            kinds = f"{type(inputs).__name__} and {type(weights).__name__}"
+            raise CircuitError(f"inputs and weights must be torch tensors, got {kinds}")
+        x, w = inputs.shape, weights.shape
+        if not x or x[-1] != self.n_inputs:
+            raise CircuitError(f"inputs must have shape (..., {self.n_inputs}), got {tuple(x)}")
+        if len(w) not in (1, 2) or w[-1] != self.n_weights:
+            raise CircuitError(
+                f"weights must have shape ({self.n_weights},) or (groups, {self.n_weights}), "
+                f"got {tuple(w)}"
+            )
+        if len(w) == 2 and (len(x) < 2 or x[0] != w[0]):
+            raise CircuitError(
+                f"with {w[0]} groups of weights, inputs must have shape "
+                f"({w[0]}, ..., {self.n_inputs}), got {tuple(x)}"
+            )
+        if inputs.is_complex():
+            raise CircuitError(f"inputs must be real, got {inputs.dtype}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Runner.of, (self.circuit, self.backend)
+
+
+@cache
+def shared_backend(name: str) -> Backend:
+    """The one optionless backend that a bare name stands for, so that its plans are reused."""
+    return get_backend(name)
+
+
+def run(
+    circuit: Circuit, inputs: Tensor, weights: Tensor, backend: str | Backend = "native"
+) -> Tensor:
+    """Run a circuit, differentiably: (..., n_inputs) → (..., n_outputs).
+
+    Weights (n_weights,) serve every row. Weights (G, n_weights) make the first axis of `inputs` a
+    group axis, with one weight vector for each group.
+
+    >>> from qspeech_core import Encoding, Gate, Input
+    >>> circuit = Circuit(1, [Encoding([Gate("ry", [0], Input(0))])])
+    >>> run(circuit, torch.tensor([[0.0], [torch.pi]]), torch.empty(0))
+    tensor([[ 1.],
+            [-1.]])
+    """
+    return Runner.of(circuit, backend)(inputs, weights)
+
+
+def explain(
+    circuit: Circuit, backend: str | Backend = "native", rows: int = 1024, groups: int = 1
+) -> str:
+    """Which method a backend uses for a call of this size, and why."""
+    return Runner.of(circuit, backend).executable.explain(groups, rows)

@@ -1,0 +1,101 @@
+"""Standing in for any number of rows with 3ⁿ evaluations."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from .._errors import BackendError
+from .._ir.angles import Input
+from .._ir.circuit import Circuit
+from .._ir.gates import GATES
+from .._plugins.backend import Backend
+from .._plugins.executable import Executable
+
+MAX_INPUTS = 8
+CHECKED_ROWS = 4
+# Equally spaced nodes make the interpolation orthogonal, so it does not amplify shot noise.
+_NODES = torch.tensor([0.0, 2 * math.pi / 3, -2 * math.pi / 3], dtype=torch.float64)
+
+
+class Surrogate(Executable):
+    """Outputs are a polynomial in each input's (1, sin θ, cos θ), so three angles each fix them."""
+
+    def __init__(
+        self, backend: Backend, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable]
+    ) -> None:
+        _check_conditions(circuit)
+        self.backend = backend
+        self.inner = compile_circuit(circuit)
+        angles = sorted(circuit.angles(Input), key=lambda angle: angle.index)
+        self.scales = torch.tensor([angle.scale for angle in angles], dtype=torch.float64)
+        nodes = [_NODES / scale for scale in self.scales]
+        self.grid = torch.cartesian_prod(*nodes).reshape(-1, len(nodes))
+        self._fits: dict[bytes, Tensor] = {}
+        self._rehearsal: object = None
+        self._rehearsed: dict[bytes, Tensor] = {}
+
+    def explain(self, groups: int, rows: int) -> str:
+        return f"surrogate from {len(self.grid)} evaluations per circuit"
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and weights.requires_grad:
+            return self._interpolate(inputs, self._fit(inputs, weights))
+        fits, key = self._cache(), weights.double().numpy(force=True).tobytes()
+        if key not in fits:
+            if len(fits) >= 1024:
+                fits.clear()
+            fits[key] = self._fit(inputs, weights)
+        return self._interpolate(inputs, fits[key].to(inputs, copy=True))
+
+    def _cache(self) -> dict[bytes, Tensor]:
+        """The real fits, or in a dry run a scratch copy, so that its zeros never outlive it."""
+        rehearsal = self.backend.meter.rehearsal
+        if rehearsal is None:
+            return self._fits
+        if rehearsal is not self._rehearsal:
+            self._rehearsal, self._rehearsed = rehearsal, dict(self._fits)
+        return self._rehearsed
+
+    def _fit(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        """Run the grid, and with it a few of the real rows to measure the surrogate's error."""
+        count = inputs.shape[1]
+        checked = inputs.detach()[:, :: max(1, count // CHECKED_ROWS)][:, :CHECKED_ROWS]
+        grid = self.grid.to(inputs).expand(len(inputs), -1, -1)
+        outputs = self.inner.forward(torch.cat([grid, checked], 1), weights)
+        table, executed = outputs.split([len(self.grid), checked.shape[1]], 1)
+        if executed.numel() and self.backend.meter.rehearsal is None:
+            error = (self._interpolate(checked, table) - executed).abs().nan_to_num().max().item()
+            self.backend.surrogate_error = max(error, self.backend.surrogate_error or 0.0)
+        return table
+
+    def _interpolate(self, inputs: Tensor, table: Tensor) -> Tensor:
+        pieces = []
+        for rows in inputs.split(max(1, 2**22 // len(self.grid)), 1):
+            offsets = (rows * self.scales.to(rows))[..., None] - _NODES.to(rows)
+            basis, *others = ((1 + 2 * offsets.cos()) / 3).unbind(-2)
+            for other in others:
+                basis = (basis[..., None] * other[..., None, :]).flatten(-2)
+            pieces.append(basis @ table)
+        return torch.cat(pieces, 1)
+
+
+def _check_conditions(circuit: Circuit) -> None:
+    if not 1 <= circuit.n_inputs <= MAX_INPUTS:
+        raise BackendError(
+            f"the surrogate needs 3ⁿ evaluations, and takes 1 to {MAX_INPUTS} inputs; "
+            f"this circuit has {circuit.n_inputs}"
+        )
+    for index in range(circuit.n_inputs):
+        gates = [
+            gate
+            for gate in circuit.gates
+            if isinstance(gate.angle, Input) and gate.angle.index == index and gate.angle.scale
+        ]
+        sole = len(gates) == sum(angle.index == index for angle in circuit.angles(Input)) == 1
+        if not sole or len(GATES[gates[0].name].rotations) > 1:
+            raise BackendError(
+                "the surrogate needs each input to drive exactly one uncontrolled rotation, "
+                f"but input {index} drives {gates}"
+            )

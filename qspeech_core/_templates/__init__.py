@@ -1,0 +1,1 @@
+"""Circuit families, each with the map from features to its inputs."""

@@ -1,0 +1,55 @@
+"""The slow and plain simulator that the conformance kit trusts."""
+
+from functools import reduce
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._ir.angles import Input, Parameter
+from .._ir.circuit import Circuit
+from .._ir.gates import GATES, pauli_matrix
+from .._ir.operations import Channel, Operation
+from .._lowering.bases import measurement_bases
+from .._lowering.program import lower
+from .._plugins.backend import Backend
+
+
+def _kraus(operation: Operation, x: Tensor, w: Tensor) -> Tensor:
+    if isinstance(operation, Channel):
+        return torch.tensor(operation.kraus, dtype=torch.complex128)
+    angle = getattr(operation, "angle", None)
+    if not isinstance(angle, Parameter):
+        return torch.tensor(operation.matrix)[None]
+    theta = angle.at(x if isinstance(angle, Input) else w)
+    generator = sum(scale * pauli_matrix(word) for word, scale in GATES[operation.name].rotations)
+    return torch.matrix_exp(-0.5j * theta * torch.tensor(generator))[None]
+
+
+def _evolve(rho: Tensor, kraus: Tensor, qubits: tuple[int, ...]) -> Tensor:
+    axes = [*qubits, *(qubit + rho.ndim // 2 for qubit in qubits)]
+    front, size = list(range(len(axes))), kraus.shape[-1]
+    moved = rho.movedim(axes, front)
+    changed = torch.einsum("kab,bcr,kdc->adr", kraus, moved.reshape(size, size, -1), kraus.conj())
+    return changed.reshape(moved.shape).movedim(front, axes)
+
+
+def reference(circuit: Circuit, inputs: Tensor, weights: Tensor, backend: Backend) -> Tensor:
+    """The exact outputs under a backend's noise or device, for inputs (R, I) or (G, R, I)."""
+    if weights.ndim == 2:
+        pairs = zip(inputs, weights, strict=True)
+        return torch.stack([reference(circuit, x, w, backend) for x, w in pairs])
+    program = lower(circuit, backend.device or backend.noise)
+    n = program.n_qubits
+    outputs = torch.zeros(len(inputs), circuit.n_outputs, dtype=torch.float64)
+    for row, x in enumerate(inputs):
+        for basis in measurement_bases(program):
+            rho = torch.eye(4**n, 1, dtype=torch.complex128).reshape([2] * 2 * n)
+            for operation in (*program.operations, *basis.rotations):
+                rho = _evolve(rho, _kraus(operation, x, weights), operation.qubits)
+            populations = rho.reshape(2**n, 2**n).diagonal().real.reshape([2] * n)
+            first = populations.movedim(basis.qubits, list(range(len(basis.qubits))))
+            true = first.reshape(2 ** len(basis.qubits), -1).sum(1)
+            confusion = reduce(np.kron, map(program.confusion, basis.qubits))
+            outputs[row, basis.outputs] = true @ torch.tensor(basis.values(confusion.T))
+    return outputs
