@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from qspeech.audio import audio_files, read_audio, write_wav
 from qspeech.commands.config import CommandsConfig
 from qspeech.commands.recipe import CommandsRecipe
+from qspeech.data.audio import audio_files, read_audio, write_wav
 from qspeech.storage.folder import RunFolder
 
 from .timing import print_table

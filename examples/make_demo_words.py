@@ -9,7 +9,7 @@ import random
 import subprocess
 import zipfile
 
-from qspeech.audio import encode_audio, read_audio
+from qspeech.data.audio import encode_audio, read_audio
 
 WORDS = ("yes", "no", "up", "down", "left", "right", "on", "off", "stop", "go")
 VARIANTS = """m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 klatt klatt2 klatt3 adam Alex Alicia Andrea

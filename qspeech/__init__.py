@@ -4,27 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .comparison.compare import compare
-    from .diagnostics.inspect import inspect
-    from .distributed import Hardware
+    from .analysis.comparison.compare import compare
+    from .analysis.diagnostics.inspect import inspect
+    from .analysis.exporting import export
+    from .analysis.reports.report import report
     from .errors import InputError, TrainingError
-    from .exporting import export
-    from .reports.report import report
-    from .run import Run, load
     from .spoof.scoring import score
+    from .task.processes import Hardware
+    from .task.run import Run, load
     from .training.train import train
 
 # Imported on first use: torch and Lightning take seconds, and `qspeech --help` needs neither.
 _HOMES = {
-    "compare": "comparison.compare",
-    "inspect": "diagnostics.inspect",
-    "Hardware": "distributed",
+    "compare": "analysis.comparison.compare",
+    "inspect": "analysis.diagnostics.inspect",
+    "Hardware": "task.processes",
     "InputError": "errors",
     "TrainingError": "errors",
-    "export": "exporting",
-    "report": "reports.report",
-    "Run": "run",
-    "load": "run",
+    "export": "analysis.exporting",
+    "report": "analysis.reports.report",
+    "Run": "task.run",
+    "load": "task.run",
     "score": "spoof.scoring",
     "train": "training.train",
 }

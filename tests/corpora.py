@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from qspeech.audio import encode_audio
+from qspeech.data.audio import encode_audio
 
 PITCHES = {"low": 300, "mid": 700, "high": 1600}
 SETTINGS = {

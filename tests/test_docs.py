@@ -14,7 +14,7 @@ import pytest
 import qspeech_core
 import qspeech_layers
 import qspeech_models
-from qspeech.comparison.plan import plan
+from qspeech.analysis.comparison.plan import plan
 from tests import corpora
 from tests.backends.fake_ibm import FakeService
 

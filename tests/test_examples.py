@@ -54,7 +54,7 @@ def test_the_qulacs_plugin_installs_conforms_and_runs_qm5(
 
 
 def test_the_demo(cli, monkeypatch):
-    monkeypatch.setattr("qspeech.demo.tour._SECONDS_A_ROW", 0.1)
+    monkeypatch.setattr("qspeech.cli._tour._SECONDS_A_ROW", 0.1)
     rows = [line.split() for line in cli("demo").splitlines() if line.rstrip().endswith(" s")]
     assert {row[0] for row in rows} == {"native", "aer", "cirq", "pennylane", "ibm"}
     assert int(rows[0][-4].rstrip("%")) >= 80

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..errors import InputError, TrainingError
-from ..progress import note
+from ..terminal.progress import note
 from . import _backends, _describing, _running, _training
 
 app = typer.Typer(

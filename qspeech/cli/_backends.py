@@ -5,15 +5,15 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from ..reports.tables import Table
-from ._output import show
+from ..analysis.reports.tables import Table
+from ..terminal.output import show
 
 
 def demo(
     out: Annotated[Path | None, Option(help="Keep the corpus and the run in this folder.")] = None,
 ) -> None:
     """Train a small model, then run its weights on every installed backend."""
-    from ..demo.tour import tour
+    from ._tour import tour
 
     show(tour(out))
 

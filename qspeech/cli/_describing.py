@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..reports.tables import circuit_table, model_tables
-from ._options import Json, Limit, OtherCorpus, RunPath, Split
-from ._output import show, show_json, show_text
+from ..analysis.reports.tables import circuit_table, model_tables
+from ..terminal.options import Json, Limit, OtherCorpus, RunPath, Split
+from ..terminal.output import show, show_json, show_text
 
 
 def report(
@@ -20,7 +20,7 @@ def report(
     limit: Limit = None,
 ) -> None:
     """Write one self-contained web page."""
-    from ..reports.report import report
+    from ..analysis.reports.report import report
 
     show_text(str(report(path, out, data=data, split=split, limit=limit)))
 
@@ -34,7 +34,7 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Draw and measure the circuits of a run or a template."""
-    from ..diagnostics.inspect import inspect
+    from ..analysis.diagnostics.inspect import inspect
 
     found = inspect(target, n_qubits=n_qubits, depth=depth, qpu=qpu, data=data)
     if as_json:
@@ -53,6 +53,6 @@ def export(
     ] = None,
 ) -> None:
     """Write a run as an ONNX model, or its circuits as OpenQASM 3."""
-    from ..exporting import export
+    from ..analysis.exporting import export
 
     show_text("\n".join(map(str, export(path, format, out))))

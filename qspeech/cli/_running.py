@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..analysis.reports.tables import Table, backend_line, result_tables
 from ..errors import InputError
-from ..progress import note
-from ..reports.tables import Table, backend_line, result_tables
-from ._options import (
+from ..terminal.options import (
     EXECUTION,
     HARDWARE,
     DryRun,
@@ -21,14 +20,15 @@ from ._options import (
     Subset,
     gathered,
 )
-from ._output import show, show_json, show_text
+from ..terminal.output import show, show_json, show_text
+from ..terminal.progress import note
 
 
 def _open(path: Path, execution: dict[str, Any], **of_task: tuple[str, Any]) -> Any:
     """A run on its backend. `of_task` maps an attribute to the task that has it, and its value."""
     import torch
 
-    from ..run import load
+    from ..task.run import load
 
     run = load(path, **execution)
     for name, (task, value) in of_task.items():
@@ -49,7 +49,7 @@ def _show_cost(usage: Any, as_json: bool) -> None:
 def _launch(run: Any, hardware: dict[str, Any]) -> AbstractContextManager[Any]:
     from contextlib import nullcontext
 
-    from ..distributed import Hardware
+    from ..task.processes import Hardware
 
     if not hardware:
         return nullcontext()
@@ -87,8 +87,8 @@ def evaluate(
     hardware: dict[str, Any],
 ) -> None:
     """Measure a run on held-out clips, on any backend."""
-    from ..distributed import place
-    from ..storage.cache import digest
+    from ..storage.digests import digest
+    from ..task.processes import place
 
     run = _open(path, execution, subset=("spoof", subset), recogniser=("tts", recogniser))
     if dry_run:

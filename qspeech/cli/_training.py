@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from ..progress import note
-from ..reports.tables import comparison_table, result_tables
-from ._options import (
+from ..analysis.reports.tables import comparison_table, result_tables
+from ..terminal.options import (
     HARDWARE,
     LOADING,
     ONE_DEVICE,
@@ -24,13 +23,14 @@ from ._options import (
     assigned,
     gathered,
 )
-from ._output import show, show_json
+from ..terminal.output import show, show_json
+from ..terminal.progress import note
 
 
 def _checked(task: str, settings: dict[str, Any]) -> dict[str, Any]:
     """Settings travel as keywords, so one that is not a setting must not reach a function."""
-    from ..config import check_names
-    from ..tasks import run_type
+    from ..task.config import check_names
+    from ..task.hooks import run_type
 
     check_names("setting", settings, list(run_type(task).config_type.model_fields))
     return settings
@@ -56,9 +56,9 @@ def train(
     hardware: dict[str, Any],
 ) -> None:
     """Train a model, and write its run folder."""
-    from ..distributed import Hardware, place
+    from ..data.download import download as fetch
     from ..storage.atomic import write_json
-    from ..storage.download import download as fetch
+    from ..task.processes import Hardware, place
     from ..training.train import train
 
     options = _checked(task, assigned(assignments) | settings)
@@ -106,8 +106,8 @@ def compare(
     hardware: dict[str, Any],
 ) -> None:
     """Train a quantum model and its classical controls, and say whether they differ."""
-    from ..comparison.compare import compare
-    from ..distributed import Hardware
+    from ..analysis.comparison.compare import compare
+    from ..task.processes import Hardware
 
     options = _checked(task, assigned(assignments) | settings)
     result = compare(

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Numbers, Positive
+from ..task.config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Numbers, Positive
 
 RATE = 8000
 MAX_SECONDS = 60

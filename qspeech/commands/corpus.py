@@ -4,13 +4,13 @@ import re
 import unicodedata
 from pathlib import Path
 
-from ..audio import audio_files
-from ..clips import SPLIT_NAMES, Clip, Splits, with_missing_splits
+from ..data.audio import audio_files
+from ..data.clips import SPLIT_NAMES, Clip, Splits, with_missing_splits
+from ..data.sampling import grouped
+from ..data.suffixes import is_audio, matching_name
 from ..errors import InputError, some
-from ..progress import note
-from ..sampling import grouped
 from ..storage.text import read_lines
-from ..suffixes import is_audio, matching_name
+from ..terminal.progress import note
 
 _LISTS = {"test": "testing_list.txt", "validation": "validation_list.txt"}
 

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..clips import Clip, without_leaks
-from ..storage.cache import ArrayCache
-from ..training.recipe import Recipe
+from ..data.cache import ArrayCache
+from ..data.clips import Clip, without_leaks
+from ..task.recipe import Recipe
 from .config import RATE, CommandsConfig
 from .corpus import check_classes, read_corpus
 from .waveforms import augmented, decoded, stack

@@ -12,13 +12,13 @@ from torch import Tensor, nn
 
 from qspeech_models import M5, QM5
 
-from ..audio import expand_paths
-from ..clips import Clip, unseen
+from ..analysis.metrics.intervals import wilson_interval
+from ..data.audio import expand_paths
+from ..data.clips import Clip, unseen
+from ..data.sampling import stratified
 from ..errors import InputError
-from ..metrics.intervals import wilson_interval
-from ..progress import tracked
-from ..run import Run
-from ..sampling import stratified
+from ..task.run import Run
+from ..terminal.progress import tracked
 from .config import RATE, CommandsConfig
 from .corpus import check_known, read_corpus
 from .waveforms import decoded, stack

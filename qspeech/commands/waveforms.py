@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..audio import read_many
+from ..data.audio import read_many
 from .config import MAX_SECONDS, RATE, CommandsConfig
 
 _QUIETEST = 1e-4

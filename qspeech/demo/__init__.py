@@ -1,1 +1,1 @@
-"""`qspeech demo`: QM5 on a few generated words, then the same weights on every backend."""
+"""`words.zip`: the generated words on which the demo and the tutorial train."""

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal
 
-from ..audio import through_codec
+from ..data.audio import through_codec
 from .config import RATE, SpoofConfig
 
 _BIT_RATES = {"mp3": (16, 96), "aac": (16, 64), "opus": (8, 64)}

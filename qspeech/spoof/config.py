@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import Config, Count, Fraction, Lower, Numbers, Positive
+from ..task.config import Config, Count, Fraction, Lower, Numbers, Positive
 
 RATE = 16000
 

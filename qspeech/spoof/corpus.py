@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..audio import audio_files
-from ..clips import SPLIT_NAMES, Clip, Splits, split_clips, with_missing_splits
+from ..data.audio import audio_files
+from ..data.clips import SPLIT_NAMES, Clip, Splits, split_clips, with_missing_splits
+from ..data.sampling import grouped
+from ..data.suffixes import without_suffix
 from ..errors import InputError, some
-from ..sampling import grouped
-from ..suffixes import without_suffix
 from .keys import BONA_FIDE, LABELS, SPOOF, Keys, read_keys, trial_ids, word
 
 # For each split, the first pattern that matches a file wins.

@@ -6,8 +6,8 @@ from typing import Any
 
 from qspeech_core import require_extra
 
+from ..data.pretrained import from_pretrained
 from ..errors import InputError
-from ..pretrained import from_pretrained
 from .config import RATE, SpoofConfig
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.suffixes import without_suffix
 from ..errors import InputError, some
 from ..storage.text import Table, read_table
-from ..suffixes import without_suffix
 
 BONA_FIDE, SPOOF = "bonafide", "spoof"
 LABELS = dict.fromkeys(("bonafide", "real", "genuine", "human"), BONA_FIDE)

@@ -13,14 +13,14 @@ from torch.nn import functional
 
 from qspeech_models import padded
 
-from ..audio import read_audio, read_many
-from ..clips import SPLITS, Clip, without_leaks
-from ..distributed import shared_out
+from ..analysis.metrics.detection import Curve, calibration
+from ..data.audio import read_audio, read_many
+from ..data.clips import SPLITS, Clip, without_leaks
 from ..errors import InputError
-from ..metrics.detection import Curve, calibration
-from ..progress import tracked
-from ..run import Run
-from ..training.recipe import Recipe
+from ..task.processes import shared_out
+from ..task.recipe import Recipe
+from ..task.run import Run
+from ..terminal.progress import tracked
 from .augment import augmented
 from .config import RATE, SpoofConfig
 from .corpus import check_present, is_bona_fide, read_corpus

@@ -13,15 +13,15 @@ from torch import Tensor, nn
 
 from qspeech_models import SpoofDetector
 
-from ..audio import expand_paths, read_audio, stream_audio
-from ..clips import Clip, unseen
-from ..distributed import place
+from ..analysis.metrics.detection import Curve
+from ..data.audio import expand_paths, read_audio, stream_audio
+from ..data.cache import ArrayCache
+from ..data.clips import Clip, unseen
+from ..data.sampling import stratified
 from ..errors import InputError
-from ..metrics.detection import Curve
-from ..progress import tracked
-from ..run import Run
-from ..sampling import stratified
-from ..storage.cache import ArrayCache
+from ..task.processes import place
+from ..task.run import Run
+from ..terminal.progress import tracked
 from .config import RATE, SpoofConfig
 from .corpus import check_present, is_bona_fide, read_corpus
 from .encoder import blank_encoder

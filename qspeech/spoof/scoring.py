@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.metrics.detection import Curve, tandem_costs
 from ..errors import InputError, some
-from ..metrics.detection import Curve, tandem_costs
-from ..progress import note
 from ..storage.atomic import write_text
 from ..storage.text import Table, read_table
+from ..terminal.progress import note
 from .keys import TRIAL_HEADINGS, check_unique, is_header, read_keys, trial_ids, word
 
 RESAMPLES = 1000

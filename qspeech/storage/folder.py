@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..errors import InputError
 from .atomic import replacing, write_json
-from .cache import file_digest
+from .digests import file_digest
 from .text import read_text
 
 FORMAT = 1

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from .recipe import Recipe
+from ..task.recipe import Recipe
 
 
 class EpochBatches(Dataset[Any]):

@@ -14,14 +14,14 @@ from torch.utils.data import DataLoader
 
 from qspeech_layers import VQC
 
-from ..config import Config
-from ..distributed import shared_out
+from ..data.sampling import grouped
 from ..errors import TrainingError
-from ..run import Run
-from ..sampling import grouped
 from ..storage.folder import save_weights
+from ..task.config import Config
+from ..task.processes import shared_out
+from ..task.recipe import Recipe
+from ..task.run import Run
 from .batches import EpochBatches
-from .recipe import Recipe
 
 
 def rate_factor(config: Config, epochs_done: float) -> float:

@@ -7,19 +7,20 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from ..clips import fingerprint
-from ..config import Config
-from ..distributed import Hardware
+from ..data.cache import cache_folder
+from ..data.clips import fingerprint
 from ..errors import InputError
-from ..progress import note
-from ..run import Run, choose_backend, load
 from ..storage.atomic import write_json, write_text
-from ..storage.cache import cache_folder, digest, file_digest
+from ..storage.digests import digest, file_digest
 from ..storage.folder import Description, RunFolder, load_weights, save_weights, versions
-from ..tasks import recipe_type, run_type
+from ..task.config import Config
+from ..task.hooks import recipe_type, run_type
+from ..task.processes import Hardware
+from ..task.recipe import Recipe
+from ..task.run import Run, choose_backend, load
+from ..terminal.progress import note
 from . import claim
 from .module import Training
-from .recipe import Recipe
 from .trainer import make_trainer, quiet_lightning
 
 

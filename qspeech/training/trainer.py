@@ -14,12 +14,12 @@ from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from ..config import Config
-from ..distributed import Hardware
 from ..errors import InputError
-from ..progress import console, note, progress_bar
 from ..storage.atomic import replacing
 from ..storage.folder import RunFolder
+from ..task.config import Config
+from ..task.processes import Hardware
+from ..terminal.progress import console, note, progress_bar
 
 _SECONDS_BETWEEN_LINES = 10
 

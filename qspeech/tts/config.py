@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Lower, Positive
+from ..task.config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Lower, Positive
 
 MAX_SECONDS = 30
 # Unless its mel loss leads and its past is partly hidden, a transformer learns to ignore the text.

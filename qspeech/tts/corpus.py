@@ -4,13 +4,13 @@ import csv
 from collections import Counter
 from pathlib import Path
 
-from ..audio import audio_files
-from ..clips import Clip, Splits
+from ..data.audio import audio_files
+from ..data.clips import Clip, Splits
+from ..data.sampling import grouped, stable_fraction
+from ..data.suffixes import matching_name
 from ..errors import InputError, some
-from ..progress import note
-from ..sampling import grouped, stable_fraction
 from ..storage.text import read_lines, separator
-from ..suffixes import matching_name
+from ..terminal.progress import note
 from .text import normalise, unreadable
 
 MAX_TRANSCRIPT = 1000

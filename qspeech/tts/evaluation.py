@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..audio import read_audio, write_wav
-from ..clips import Clip
-from ..distributed import place, shared_out
-from ..metrics.distortion import mel_cepstral_distortion
-from ..progress import tracked
+from ..analysis.metrics.distortion import mel_cepstral_distortion
+from ..data.audio import read_audio, write_wav
+from ..data.cache import ArrayCache
+from ..data.clips import Clip
 from ..storage.atomic import replacing
-from ..storage.cache import ArrayCache
+from ..task.processes import place, shared_out
+from ..terminal.progress import tracked
 from .config import MAX_SECONDS
 from .recognition import Recogniser, word_error_rate
 from .run import TtsRun, Utterance
@@ -24,7 +24,7 @@ SAVED_SAMPLES = 8
 
 
 def _save(run: TtsRun, out: Path, name: str, reference: np.ndarray, utterance: Utterance) -> None:
-    from ..reports.plots import speech_figure
+    from ..analysis.reports.plots import speech_figure
 
     write_wav(out / f"{name}.wav", utterance.samples, run.codec.rate)
     with replacing(out / f"{name}.png") as file:

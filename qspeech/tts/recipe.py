@@ -10,10 +10,10 @@ from torch.nn import functional
 
 from qspeech_models import Spectrograms, padded, valid_steps
 
-from ..audio import read_many
-from ..clips import Clip, without_leaks
-from ..storage.cache import ArrayCache
-from ..training.recipe import Recipe
+from ..data.audio import read_many
+from ..data.cache import ArrayCache
+from ..data.clips import Clip, without_leaks
+from ..task.recipe import Recipe
 from .config import MAX_SECONDS, TtsConfig
 from .corpus import read_clips, split_by_text
 from .spectrogram import HOP, N_FFT, MelCodec

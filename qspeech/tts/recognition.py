@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torchaudio.functional import resample
 
-from ..pretrained import from_pretrained
+from ..data.pretrained import from_pretrained
 from .text import digit_words, normalise
 
 _RATE = 16000

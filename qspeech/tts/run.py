@@ -13,12 +13,12 @@ from torch import Tensor, nn
 
 from qspeech_models import QTacotron, QTransformerTTS, Tacotron, TransformerTTS, padded
 
-from ..audio import write_wav
-from ..clips import Clip, unseen
+from ..data.audio import write_wav
+from ..data.clips import Clip, unseen
+from ..data.sampling import stratified
 from ..errors import InputError, some
-from ..progress import note, tracked
-from ..run import Run
-from ..sampling import stratified
+from ..task.run import Run
+from ..terminal.progress import note, tracked
 from .config import TtsConfig
 from .corpus import read_clips, split_by_text
 from .spectrogram import HOP, MelCodec

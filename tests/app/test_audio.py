@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from qspeech import InputError
-from qspeech.audio import audio_files, encode_audio, read_audio, through_codec
+from qspeech.data.audio import audio_files, encode_audio, read_audio, through_codec
 from tests.corpora import PITCHES, tone
 
 FORMATS = [

@@ -9,8 +9,8 @@ import pytest
 import qspeech
 from qspeech import InputError
 from qspeech.commands.corpus import read_corpus
-from qspeech.storage import download
-from qspeech.storage.cache import cache_folder
+from qspeech.data import download
+from qspeech.data.cache import cache_folder
 from tests import corpora
 
 

@@ -9,10 +9,10 @@ from scipy import stats
 
 import qspeech
 from qspeech import InputError
-from qspeech.comparison.plan import plan
-from qspeech.comparison.statistics import difference
-from qspeech.reports.formats import to_csv, to_latex
-from qspeech.reports.tables import Table
+from qspeech.analysis.comparison.plan import plan
+from qspeech.analysis.comparison.statistics import difference
+from qspeech.analysis.reports.formats import to_csv, to_latex
+from qspeech.analysis.reports.tables import Table
 from qspeech.training.module import Training
 from tests import corpora
 

@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 import qspeech
-from qspeech.diagnostics.descriptors import entangling_capability, expressibility, gradient_variance
+from qspeech.analysis.diagnostics.descriptors import (
+    entangling_capability,
+    expressibility,
+    gradient_variance,
+)
 from qspeech_core import Circuit, Gate, Variational, Weight, get_template
 
 

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_curve
 
 import qspeech
 from qspeech import InputError
-from qspeech.metrics.detection import Curve, calibration, tandem_costs
+from qspeech.analysis.metrics.detection import Curve, calibration, tandem_costs
 
 KEYS = """\
 S1 DF_E_1 mp3 vcc - bonafide notrim eval bonafide - - - -

@@ -5,7 +5,7 @@ import pytest
 
 import qspeech
 from qspeech import InputError
-from qspeech.clips import SPLITS
+from qspeech.data.clips import SPLITS
 from qspeech.spoof.corpus import read_corpus
 from qspeech.spoof.run import SpoofRun
 from qspeech.spoof.windows import windows

@@ -141,7 +141,7 @@ def test_sigkill_at_five_moments_resumes_to_the_same_weights(corpus, settings, t
 
 SHARED = """
 import json, sys, torch, qspeech
-from qspeech.distributed import place
+from qspeech.task.processes import place
 from qspeech.training.module import Training
 from qspeech.tts.recognition import Recogniser
 

@@ -5,9 +5,9 @@ import pytest
 
 import qspeech
 from qspeech import InputError
-from qspeech.audio import read_audio
-from qspeech.clips import Clip
-from qspeech.metrics.distortion import mel_cepstral_distortion, warped_distance
+from qspeech.analysis.metrics.distortion import mel_cepstral_distortion, warped_distance
+from qspeech.data.audio import read_audio
+from qspeech.data.clips import Clip
 from qspeech.tts.corpus import read_transcripts, split_by_text
 from qspeech.tts.recognition import word_error_rate
 from qspeech.tts.spectrogram import MelCodec

@@ -9,7 +9,7 @@ import torch
 from torch.func import functional_call, grad, vmap
 from torch.testing import assert_close
 
-from qspeech.diagnostics.structure import inactive_weights
+from qspeech.analysis.diagnostics.structure import inactive_weights
 from qspeech_core import get_backend
 from qspeech_layers import VQC, set_backend
 from tests.layers.zoo import LAYERS, make

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from qspeech_core import QSpeechError, list_backends
 
+from ..analysis.reports.tables import Table
 from ..commands.run import CommandsRun
 from ..errors import InputError
-from ..progress import note
-from ..reports.tables import Table
+from ..terminal.progress import note
 from ..training.train import train
 
 NOISE = "depolarizing_2q=0.02,readout=0.01"
@@ -100,7 +100,7 @@ def tour(out: Path | None = None) -> Table:
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; choose another --out")
         with (
-            (files(__package__) / "words.zip").open("rb") as packed,
+            (files("qspeech.demo") / "words.zip").open("rb") as packed,
             zipfile.ZipFile(packed) as words,
         ):
             words.extractall(folder / "words")

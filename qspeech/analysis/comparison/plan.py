@@ -7,11 +7,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
-from ..config import Config, Control, check_names
-from ..errors import InputError
-from ..run import choose_backend
-from ..storage.text import read_mapping
-from ..training.train import settings
+from ...errors import InputError
+from ...storage.text import read_mapping
+from ...task.config import Config, Control, check_names
+from ...task.run import choose_backend
+from ...training.train import settings
 
 QUANTUM = "quantum"
 CONTROLS: tuple[str, ...] = get_args(Control)

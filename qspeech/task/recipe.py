@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from ..clips import Clip, Splits
-from ..run import Run
+from ..data.clips import Clip, Splits
+from .run import Run
 
 
 class Recipe(ABC):

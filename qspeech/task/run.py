@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from qspeech_core import Backend, Noise, Usage, get_backend
 from qspeech_layers import VQC, set_backend
 
-from .clips import SPLITS, Clip
+from ..data.clips import SPLITS, Clip
+from ..errors import InputError
+from ..storage.folder import Description, RunFolder, load_weights
 from .config import Config
-from .distributed import shared_out
-from .errors import InputError
-from .storage.folder import Description, RunFolder, load_weights
-from .tasks import run_type
+from .hooks import run_type
+from .processes import shared_out
 
 Result = TypeVar("Result")
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from .errors import InputError
+from ..errors import InputError
 
 Item = TypeVar("Item")
 

@@ -7,11 +7,11 @@ import torch
 
 from qspeech_core import Noise
 
+from ...errors import InputError
+from ...storage.atomic import write_text
+from ...storage.folder import RunFolder, read_versioned
+from ...task.run import Run, load
 from ..diagnostics.structure import circuits_of, parameter_counts
-from ..errors import InputError
-from ..run import Run, load
-from ..storage.atomic import write_text
-from ..storage.folder import RunFolder, read_versioned
 from . import plots
 from .page import Picture, Section, render
 from .studies import STUDIES, Study

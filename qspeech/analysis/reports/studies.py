@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..audio import encode_audio, read_audio
-from ..clips import Clip
+from ...data.audio import encode_audio, read_audio
+from ...data.clips import Clip
+from ...spoof.corpus import is_bona_fide
 from ..metrics.detection import Curve
-from ..spoof.corpus import is_bona_fide
 from . import plots
 from .page import Picture, Section
 from .tables import Table, result_tables
 
 if TYPE_CHECKING:
-    from ..commands.run import CommandsRun
-    from ..spoof.run import SpoofRun
-    from ..tts.run import TtsRun
+    from ...commands.run import CommandsRun
+    from ...spoof.run import SpoofRun
+    from ...tts.run import TtsRun
 
 
 @dataclass
@@ -81,7 +81,7 @@ def spoof(run: "SpoofRun", clips: list[Clip]) -> Study:
 
 
 def tts(run: "TtsRun", clips: list[Clip]) -> Study:
-    from ..tts.evaluation import mean_distortion
+    from ...tts.evaluation import mean_distortion
 
     utterances, rate = run.infer(clips), run.codec.rate
     references = [run.codec.encode(read_audio(clip.path, rate)) for clip in clips]

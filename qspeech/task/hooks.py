@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .errors import InputError
+from ..errors import InputError
 
 if TYPE_CHECKING:
+    from .recipe import Recipe
     from .run import Run
-    from .training.recipe import Recipe
 
 TASKS = ("commands", "spoof", "tts")
 

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 
-from ..errors import InputError, some
+from ...errors import InputError, some
 from ._truncation import is_truncated
 
 MAX_SECONDS = 600

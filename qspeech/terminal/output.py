@@ -7,8 +7,8 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from ..progress import printable
-from ..reports.tables import Table
+from ..analysis.reports.tables import Table
+from .progress import printable
 
 _WIDE_ENOUGH = 1000
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..progress import note
+from ..terminal.progress import note
 from .cache import cache_folder
 
 

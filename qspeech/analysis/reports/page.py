@@ -40,7 +40,7 @@ class Section:
 
 def render(title: str, subtitle: str, sections: list[Section]) -> str:
     environment = Environment(
-        loader=PackageLoader("qspeech.reports", "."),
+        loader=PackageLoader("qspeech.analysis.reports", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .errors import InputError, some
-from .progress import note, tracked
+from ..errors import InputError, some
+from ..storage.digests import digest, file_digest
+from ..terminal.progress import note, tracked
 from .sampling import assign_splits, grouped
-from .storage.cache import digest, file_digest
 
 SPLITS = ("test", "validation", "train")
 SPLIT_NAMES = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(

@@ -5,20 +5,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..config import Config
+from ...errors import InputError
+from ...storage.atomic import write_json, write_text
+from ...storage.digests import digest
+from ...storage.folder import FORMAT, read_json, versions
+from ...task.config import Config
+from ...task.hooks import run_type
+from ...task.processes import Hardware
+from ...task.run import Run
+from ...terminal.progress import note
+from ...training.train import train
 from ..diagnostics.structure import circuits_of, parameter_counts
-from ..distributed import Hardware
-from ..errors import InputError
-from ..progress import note
 from ..reports.formats import to_csv, to_latex
 from ..reports.report import COMPARISON, report
 from ..reports.tables import comparison_table
-from ..run import Run
-from ..storage.atomic import write_json, write_text
-from ..storage.cache import digest
-from ..storage.folder import FORMAT, read_json, versions
-from ..tasks import run_type
-from ..training.train import train
 from .plan import QUANTUM, Arm, plan
 from .statistics import Outcomes, difference, summary
 

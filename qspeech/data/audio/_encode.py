@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from ..storage.atomic import replacing
+from ...storage.atomic import replacing
 from ._decode import read_audio
 
 _CODECS = {

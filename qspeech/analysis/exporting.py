@@ -10,10 +10,10 @@ import torch
 
 from qspeech_core import Circuit, Gate, Input, Weight, require_extra
 
+from ..errors import InputError
+from ..storage.atomic import replacing, write_text
+from ..task.run import Run, load
 from .diagnostics.structure import circuits_of
-from .errors import InputError
-from .run import Run, load
-from .storage.atomic import replacing, write_text
 
 # The gates of the IR that stdgates.inc lacks.
 _ZZ = "cx a, b; rz(theta) b; cx a, b;"

@@ -1,6 +1,5 @@
-"""Arrays that are computed once and kept on disk, and the digests that name them."""
+"""Arrays that are computed once and kept on disk."""
 
-import hashlib
 import json
 import os
 import sqlite3
@@ -13,7 +12,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from ..errors import InputError
-from ..progress import tracked
+from ..storage.digests import digest
+from ..terminal.progress import tracked
 
 Item = TypeVar("Item")
 _COMMIT_BYTES = 2**25
@@ -23,23 +23,6 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("QSPEECH_CACHE") or user_cache_path("qspeech"))
     folder.mkdir(parents=True, exist_ok=True)
     return folder
-
-
-def digest(value: Any) -> str:
-    """A name for anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def file_digest(path: Path) -> str:
-    """A name for a file's content."""
-    state = hashlib.sha256()
-    try:
-        with path.open("rb", buffering=0) as file:
-            while block := file.read(2**16):
-                state.update(block)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return state.hexdigest()[:16]
 
 
 class ArrayCache:

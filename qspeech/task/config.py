@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from .errors import InputError
-from .storage.text import read_mapping
+from ..errors import InputError
+from ..storage.text import read_mapping
 
 
 def _keyword(value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import torch.distributed
 
-from .errors import InputError
+from ..errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

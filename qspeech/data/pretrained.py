@@ -4,7 +4,7 @@ from typing import Any
 
 from qspeech_core import require_extra
 
-from .errors import InputError
+from ..errors import InputError
 
 
 def from_pretrained(kind: str, name: str, **options: Any) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 from qspeech_core import BackendError, Circuit, Template, explain, get_template
 
-from ..errors import InputError
-from ..run import Run, load
+from ...errors import InputError
+from ...task.run import Run, load
 from . import descriptors
 from .saturation import saturation
 from .structure import circuits_of, inactive_weights, parameter_counts, routed_size, size

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import InputError
+from ...errors import InputError
 from ..suffixes import SUFFIXES, is_audio
 
 

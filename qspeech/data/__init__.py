@@ -1,0 +1,1 @@
+"""From files to clips: audio, tables, corpora, splits and the cache."""

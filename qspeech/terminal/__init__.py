@@ -1,0 +1,1 @@
+"""What every command shares: progress, notes, options and printed tables."""
