@@ -6,7 +6,7 @@ from ._block import LowQubitVQC, QuantumHead
 from ._cells import QGRUCell, QLSTMCell
 from ._conv import QConv1d, QConv2d
 from ._convert import convert
-from ._options import QuantumOptions
+from ._options import QuantumOptions, with_one_backend
 from ._recurrent import QGRU, QLSTM
 from ._vqc import VQC, set_backend
 
@@ -27,4 +27,5 @@ __all__ = [
     "QuantumOptions",
     "convert",
     "set_backend",
+    "with_one_backend",
 ]

@@ -12,7 +12,8 @@ from qspeech_core import CircuitError, whole_number
 
 from ._block import Blocks, LowQubitVQC, check_features
 from ._dot_product import merged_mask, padding_bias, weighted, without_padding
-from ._options import QuantumOptions, resolve
+from ._initialising import SelfInitialising
+from ._options import QuantumOptions, resolve, with_one_backend
 
 
 class _NoFusedWeights:
@@ -28,7 +29,7 @@ class _NoFusedWeights:
         return NotImplemented
 
 
-class BlockAttention(nn.Module):
+class BlockAttention(SelfInitialising):
     """`nn.MultiheadAttention` with any modules as its four projections, and a key-value cache.
 
     Args:
@@ -66,9 +67,12 @@ class BlockAttention(nn.Module):
         self.after_heads: Blocks | None = None
         self.bias_kv = None
         if add_bias_kv:
-            self.bias_kv = nn.Parameter(
-                torch.randn(2, 1, 1, embed_dim, **factory) * embed_dim**-0.5
-            )
+            self.bias_kv = nn.Parameter(torch.empty(2, 1, 1, embed_dim, **factory))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        if self.bias_kv is not None:
+            nn.init.normal_(self.bias_kv, std=self.embed_dim**-0.5)
 
     def _heads(self, values: Tensor) -> Tensor:
         if self.before_heads is not None:
@@ -204,6 +208,7 @@ class QAttention(BlockAttention):
         head_blocks: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
+        options = with_one_backend(options)
         factory, block = (
             {"device": device, "dtype": dtype},
             partial(LowQubitVQC, bias=bias, **options),
@@ -236,6 +241,7 @@ class QSelfAttention(nn.Module):
     ) -> None:
         super().__init__()
         self.embed_dim, self.dropout = embed_dim, dropout
+        options = with_one_backend(options)
         self.before = LowQubitVQC(embed_dim, embed_dim, bias, device, dtype, **options)
         self.after = LowQubitVQC(embed_dim, embed_dim, bias, device, dtype, **options)
 

@@ -9,21 +9,33 @@ from torch import Tensor, nn
 
 from qspeech_core import Circuit, Variational
 
+from ._initialising import SelfInitialising
 from ._options import Settings
-from ._vqc import VQC
+from ._projection import is_hooked
+from ._vqc import VQC, RowsFirstVQC
 
 
-class _LinearControl(nn.Module):
+class LinearControl(SelfInitialising):
     """An affine map of the circuit's size in place of each circuit."""
 
     def __init__(self, circuit: Circuit, count: int, **factory: Any) -> None:
         super().__init__()
-        bound, shape = circuit.n_inputs**-0.5, (circuit.n_inputs, circuit.n_outputs)
-        self.weight = nn.Parameter(torch.empty(count, *shape, **factory).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(count, 1, shape[1], **factory).uniform_(-bound, bound))
+        self.weight = nn.Parameter(
+            torch.empty(count, circuit.n_inputs, circuit.n_outputs, **factory)
+        )
+        self.bias = nn.Parameter(torch.empty(count, 1, circuit.n_outputs, **factory))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        bound = self.weight.shape[1] ** -0.5
+        for parameter in (self.weight, self.bias):
+            nn.init.uniform_(parameter, -bound, bound)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, inputs, self.weight)
+        """(..., count, n_inputs) → (..., count, n_outputs)."""
+        rows = inputs.reshape(-1, *inputs.shape[-2:]).transpose(0, 1)
+        outputs = torch.baddbmm(self.bias, rows, self.weight).transpose(0, 1)
+        return outputs.reshape(*inputs.shape[:-1], self.weight.shape[-1])
 
 
 def _unentangled(circuit: Circuit) -> Circuit:
@@ -42,7 +54,7 @@ class CircuitBank(nn.Module):
     Attributes:
         template: The circuit, and the map from features to its inputs.
         clip: The bound on the features, if the template clips.
-        vqc: The circuits, or the control that stands in for them.
+        vqc: The circuits, or the control that stands in for them, on (..., count, n_inputs).
     """
 
     def __init__(self, count: int, settings: Settings, **factory: Any) -> None:
@@ -54,22 +66,21 @@ class CircuitBank(nn.Module):
         if settings.control == "identity":
             self.vqc, n_outputs = nn.Identity(), circuit.n_inputs
         elif settings.control == "linear":
-            self.vqc = _LinearControl(circuit, count, **factory)
+            self.vqc = LinearControl(circuit, count, **factory)
         else:
             kept = _unentangled(circuit) if settings.control else circuit
-            self.vqc = VQC(kept, count, settings.backend, **factory)
+            self.vqc = RowsFirstVQC(kept, count, settings.backend, **factory)
         self.in_features, self.out_features = count * self.template.width, count * n_outputs
 
     def _run(self, circuits: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
-        angles = self.template(features.reshape(-1, self.count, self.template.width), self.clip)
-        outputs = circuits(angles.transpose(0, 1)).transpose(0, 1)
-        return outputs.reshape(*features.shape[:-1], self.out_features)
+        slices = features.unflatten(-1, (self.count, self.template.width))
+        return circuits(self.template(slices, self.clip)).flatten(-2)
 
     def forward(self, features: Tensor) -> Tensor:
         return self._run(self.vqc, features)
 
     def prepare(self) -> Callable[[Tensor], Tensor]:
         """`forward` for the many calls of one sequence. Work on the weights alone is done once."""
-        if isinstance(self.vqc, VQC) and not (self._forward_hooks or self._forward_pre_hooks):
+        if isinstance(self.vqc, VQC) and not is_hooked(self):
             return partial(self._run, self.vqc.prepare())
         return self

@@ -1,7 +1,10 @@
 """The low-qubit block, of which every other layer is made."""
 
+# Dynamo cannot evaluate the annotations of a nested function.
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +13,7 @@ from qspeech_core import CircuitError, whole_number
 
 from ._bank import CircuitBank
 from ._options import QuantumOptions, Settings, resolve
-from ._projection import projection
+from ._projection import is_plain_linear, projection
 
 
 def check_features(name: str, tensor: Tensor, size: int) -> None:
@@ -18,16 +21,25 @@ def check_features(name: str, tensor: Tensor, size: int) -> None:
         raise CircuitError(f"{name} must have shape (..., {size}), got {tuple(tensor.shape)}")
 
 
-def stacked_linear(layer: nn.Linear, count: int) -> Callable[[Tensor], Tensor]:
-    """A layer's rows as `count` separate maps: (rows, count · in) → (count, rows, out)."""
-    weight = layer.weight.unflatten(0, (count, -1)).mT
-    bias = None if layer.bias is None else layer.bias.view(count, 1, -1)
+def _stacked(layer: nn.Module, count: int) -> Callable[[Tensor], Tensor]:
+    """A layer's rows as `count` separate maps: (..., count · in) → (count, ..., out)."""
 
-    def apply(values: Tensor) -> Tensor:
-        values = values.unflatten(1, (count, -1)).transpose(0, 1)
-        return torch.bmm(values, weight) if bias is None else torch.baddbmm(bias, values, weight)
+    def by_calling(values: Tensor) -> Tensor:
+        every_pair = layer(values.unflatten(-1, (count, -1))).unflatten(-1, (count, -1))
+        return every_pair.diagonal(0, -3, -2).movedim(-1, 0)
 
-    return apply
+    if not is_plain_linear(layer):
+        return by_calling
+    linear = cast(nn.Linear, layer)
+    weight = linear.weight.unflatten(0, (count, -1)).mT
+    bias = None if linear.bias is None else linear.bias.view(count, 1, -1)
+
+    def by_weight(values: Tensor) -> Tensor:
+        rows = values.flatten(0, -2).unflatten(1, (count, -1)).transpose(0, 1)
+        mapped = torch.bmm(rows, weight) if bias is None else torch.baddbmm(bias, rows, weight)
+        return mapped if values.ndim == 2 else mapped.unflatten(1, values.shape[:-1])
+
+    return by_weight
 
 
 class Blocks(nn.Module):
@@ -58,22 +70,20 @@ class Blocks(nn.Module):
 
         Entangled outputs are products of sines and cosines, flat at zero and well below 1 in size.
         """
-        if self.down.bias is not None:
-            self.down.bias.copy_(0.7 * torch.randn_like(self.down.bias).sign())
-        if isinstance(self.up.weight, nn.Parameter):
+        if isinstance(self.down, nn.Linear):
+            if self.down.bias is not None:
+                self.down.bias.copy_(0.7 * torch.randn_like(self.down.bias).sign())
             self.up.weight.mul_(3)
 
     def prepare(self) -> Callable[[Tensor], Tensor]:
         """The part after `down`, for one sequence: (rows, features) → (count, rows, out)."""
-        bank, up = self.bank.prepare(), stacked_linear(self.up, self.count)
+        bank, up = self.bank.prepare(), _stacked(self.up, self.count)
         return lambda features: up(bank(features))
 
     def each(self, values: Tensor) -> Tensor:
         """Each block on an input of its own: (..., count · in) → (..., count · out)."""
-        features = stacked_linear(self.down, self.count)(values.reshape(-1, values.shape[-1]))
-        measured = self.bank(features.transpose(0, 1).flatten(1))
-        outputs = stacked_linear(self.up, self.count)(measured).transpose(0, 1)
-        return outputs.reshape(*values.shape[:-1], self.count * self.out_features)
+        features = _stacked(self.down, self.count)(values).movedim(0, -2).flatten(-2)
+        return _stacked(self.up, self.count)(self.bank(features)).movedim(0, -2).flatten(-2)
 
 
 class LowQubitVQC(Blocks):

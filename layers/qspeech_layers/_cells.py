@@ -14,6 +14,7 @@ from qspeech_core import CircuitError
 
 from ._block import Blocks, check_features
 from ._options import QuantumOptions, resolve
+from ._projection import is_plain_linear
 
 State = tuple[Tensor, ...]
 
@@ -30,11 +31,18 @@ class Stepper(NamedTuple):
     advance: Callable[[State, State], tuple[Tensor, State]]
 
 
-def _halves(blocks: Blocks, state_size: int) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-    """A map of [h, x] as a matrix for h and a function of x."""
-    weight, bias = blocks.down.weight, blocks.down.bias
-    of_state, of_input = weight[:, :state_size].T, weight[:, state_size:]
-    return of_state, lambda input: functional.linear(input, of_input, bias)
+def _halves(
+    blocks: Blocks, state_size: int
+) -> tuple[Callable[[Tensor], Tensor], Callable[[Tensor, Tensor], Tensor]]:
+    """A map of [h, x] in two parts: x's share, for all steps at once; then that share with h."""
+    down = blocks.down
+    if not is_plain_linear(down):
+        return lambda input: input, lambda input, h: down(torch.cat([h, input], -1))
+    of_state, of_input = down.weight[:, :state_size].T, down.weight[:, state_size:]
+    return (
+        lambda input: functional.linear(input, of_input, down.bias),
+        lambda share, h: torch.addmm(share, h, of_state),
+    )
 
 
 def check_state(state: State, shapes: list[tuple[int, ...]]) -> None:
@@ -99,16 +107,16 @@ class QGRUCell(Cell):
             self.outputs = Blocks(hidden_size, hidden_size, 2, bias, settings, **factory)
 
     def stepper(self) -> Stepper:
-        gates_of_state, gates_of_input = _halves(self.gates, self.hidden_size)
-        new_of_state, new_of_input = _halves(self.candidate, self.hidden_size)
+        gates_of_input, gates_with_state = _halves(self.gates, self.hidden_size)
+        new_of_input, new_with_state = _halves(self.candidate, self.hidden_size)
         gates, up = self.gates.prepare(), self.candidate.up
         candidate = self.candidate.bank.prepare()
         outputs = None if self.outputs is None else (self.outputs.down, self.outputs.prepare())
 
         def advance(shares: State, state: State) -> tuple[Tensor, State]:
             (h,) = state
-            r, z = gates(torch.addmm(shares[0], h, gates_of_state)).sigmoid().unbind()
-            n = up(candidate(torch.addmm(shares[1], r * h, new_of_state))).tanh()
+            r, z = gates(gates_with_state(shares[0], h)).sigmoid().unbind()
+            n = up(candidate(new_with_state(shares[1], r * h))).tanh()
             u = torch.addcmul(n, z, h - n)
             if outputs is None:
                 return u, (u,)
@@ -156,12 +164,12 @@ class QLSTMCell(Cell):
         self.narrow = nn.Linear(hidden_size, proj_size, False, **factory) if proj_size else None
 
     def stepper(self) -> Stepper:
-        of_state, of_input = _halves(self.gates, self.state_sizes[0])
+        of_input, with_state = _halves(self.gates, self.state_sizes[0])
         gates, narrow = self.gates.prepare(), self.narrow
 
         def advance(shares: State, state: State) -> tuple[Tensor, State]:
             h, c = state
-            i, f, g, o = gates(torch.addmm(shares[0], h, of_state)).unbind()
+            i, f, g, o = gates(with_state(shares[0], h)).unbind()
             c = torch.addcmul(f.sigmoid() * c, i.sigmoid(), g.tanh())
             h = o.sigmoid() * c.tanh()
             if narrow is not None:

@@ -6,19 +6,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Unpack
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from qspeech_core import CircuitError, Measurement
 
 from ._bank import CircuitBank
+from ._initialising import SelfInitialising
 from ._options import QuantumOptions, resolve
-from ._projection import projection, with_fixed_weight
+from ._projection import FixedMap, projection
 
 Size = int | Sequence[int]
 
 
-class _QConv(nn.Module):
+class _QConv(SelfInitialising):
     twin: ClassVar[Any]
 
     def __init__(
@@ -75,10 +77,16 @@ class _QConv(nn.Module):
             )
         circuit = settings.template.circuit.measuring(Measurement(["Z0"]))
         settings = replace(settings, template=replace(settings.template, circuit=circuit))
-        cut = self.twin(channels, channels * taps, groups=channels, bias=False, **window, **factory)
-        self.down = with_fixed_weight(cut, torch.eye(taps))
+        cut = self.twin(
+            channels, channels * taps, groups=channels, bias=False, **window, device="meta"
+        )
+        self.down = FixedMap(cut, np.eye(taps))
         self.bank = CircuitBank(self.out_channels, settings, **factory)
         self.bias = nn.Parameter(torch.zeros(self.out_channels, **factory)) if bias else None
+
+    def reset_parameters(self) -> None:
+        if self.plain and self.bias is not None:
+            nn.init.zeros_(self.bias)
 
     def forward(self, input: Tensor) -> Tensor:
         axis = -1 - len(self.kernel_size)
@@ -91,11 +99,11 @@ class _QConv(nn.Module):
         bank, taps = self.bank, self.bank.template.width
         per_group = self.in_channels // self.groups
         # Every output channel of a group reads the same angles, so they are encoded only once.
-        angles = bank.template(windows.reshape(-1, self.groups, per_group, taps), bank.clip)
-        rows = angles.transpose(0, 1).flatten(1, 2)[:, None]
-        rows = rows.expand(-1, self.out_channels // self.groups, -1, -1).flatten(0, 1)
-        sums = bank.vqc(rows).reshape(self.out_channels, angles.shape[0], per_group).sum(-1)
-        outputs = sums.T.reshape(*windows.shape[:-1], self.out_channels)
+        angles = bank.template(windows.unflatten(-1, (self.groups, per_group, taps)), bank.clip)
+        readers = self.out_channels // self.groups
+        shared = angles.transpose(-3, -2)[..., None, :]
+        rows = shared.expand(*shared.shape[:-2], readers, -1).flatten(-3, -2)
+        outputs = bank.vqc(rows)[..., 0].sum(-2)
         return outputs if self.bias is None else outputs + self.bias
 
 

@@ -15,7 +15,7 @@ from ._bank import CircuitBank
 from ._block import LowQubitVQC
 from ._cells import QGRUCell, QLSTMCell
 from ._conv import QConv1d, QConv2d
-from ._options import QuantumOptions, resolve
+from ._options import QuantumOptions, resolve, with_one_backend
 from ._recurrent import QGRU, QLSTM
 
 Selector = str | type[nn.Module]
@@ -114,6 +114,7 @@ def convert(
     >>> convert(model, include="2", n_qubits=2, verbose=False).converted_layers
     {'2': 'Conv1d → QConv1d'}
     """
+    options = with_one_backend(options)
     resolve(options)
     model = copy.deepcopy(model)
     layers = _candidates(model)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
-from qspeech_core import Backend, CircuitError, Template, get_template, whole_number
+from qspeech_core import Backend, CircuitError, Template, get_backend, get_template, whole_number
 
 Projection = Literal["linear", "interpolate", "none"]
 Control = Literal["identity", "linear", "unentangled"]
@@ -48,6 +48,14 @@ class Settings:
     backend: str | Backend
 
 
+def with_one_backend(options: QuantumOptions) -> QuantumOptions:
+    """The options with their backend made, so that all the layers that get them share it.
+
+    A name gives each layer a backend of its own, and so its own count and dry run.
+    """
+    return options | {"backend": get_backend(options.get("backend", "native"))}
+
+
 def _choice(name: str, value: Any, choices: tuple[Any, ...]) -> Any:
     if value not in choices:
         raise CircuitError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
@@ -84,5 +92,5 @@ def resolve(options: QuantumOptions) -> Settings:
         _choice("projection", options.get("projection", "linear"), get_args(Projection)),
         clip,
         _choice("control", options.get("control"), (None, *get_args(Control))),
-        options.get("backend", "native"),
+        with_one_backend(options)["backend"],
     )

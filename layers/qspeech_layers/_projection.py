@@ -1,44 +1,77 @@
 """The classical maps into and out of the circuits."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from qspeech_core import CircuitError
 
 from ._options import Settings
 
-Layer = TypeVar("Layer", bound=nn.Module)
+
+class FixedMap(nn.Module):
+    """A linear or convolutional layer whose weight is copies of `matrix`, one below the other.
+
+    The weight is no buffer, since `to_empty` and `from_pretrained` fill a buffer that no
+    `state_dict` holds with garbage.
+
+    Args:
+        shaped: The layer that gives the sizes and the window. It may be on the meta device.
+    """
+
+    def __init__(self, shaped: Any, matrix: np.ndarray) -> None:
+        super().__init__()
+        shape = shaped.weight.shape
+        self.matrix = torch.from_numpy(np.tile(matrix, (shape[0] // len(matrix), 1)).reshape(shape))
+        self._apply_weight = getattr(shaped, "_conv_forward", functional.linear)
+        self._copies: dict[tuple[torch.device, torch.dtype], Tensor] = {}
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._apply_weight(input, self._weight_like(input), None)
+
+    def _weight_like(self, input: Tensor) -> Tensor:
+        if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
+            return self.matrix.to(input.dtype).to(input.device)
+        key = input.device, input.dtype
+        if key not in self._copies:
+            with torch.inference_mode(False):
+                self._copies[key] = self.matrix.to(input.dtype).to(input.device)
+        return self._copies[key]
 
 
-def with_fixed_weight(layer: Layer, matrix: Tensor) -> Layer:
-    """Replace a layer's weight with untrained copies of `matrix`, one below the other."""
-    old = layer.get_parameter("weight")
-    del layer.weight
-    weight = matrix.repeat(len(old) // len(matrix), 1).view_as(old).to(old)
-    layer.register_buffer("weight", weight, persistent=False)
-    return layer
+def is_plain_linear(layer: nn.Module) -> bool:
+    """Whether reading a layer's weight gives what calling it does.
+
+    Adapters replace the layer, and pruning and per-sample gradients work through its hooks.
+    """
+    return type(layer) is nn.Linear and not is_hooked(layer)
+
+
+def is_hooked(module: nn.Module) -> bool:
+    """Whether something must see every call, which only the module's own call gives it."""
+    forward = module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module)
+    return bool(forward or module._backward_hooks or module._backward_pre_hooks)
 
 
 def projection(
     settings: Settings,
     count: int,
     bias: bool,
-    build: Callable[..., Layer],
+    build: Callable[..., nn.Module],
     *sizes: Any,
     **more: Any,
-) -> Layer:
+) -> Any:
     """A linear or convolutional layer whose rows are the maps of `count` blocks."""
     if settings.projection == "none":
         raise CircuitError('projection="none" is only for convolutions')
     if settings.projection == "linear":
         return build(*sizes, bias=bias, **more)
-    # Linear interpolation is a fixed matrix, so it needs no code path of its own.
-    layer = build(*sizes, bias=False, **more)
-    weight = layer.get_parameter("weight")
-    n_out, n_in = len(weight) // count, weight[0].numel()
-    places = (torch.arange(n_out, dtype=torch.float64) + 0.5) * n_in / n_out - 0.5
-    distances = (places.clamp(0, n_in - 1)[:, None] - torch.arange(n_in)).abs()
-    return with_fixed_weight(layer, (1 - distances).clamp(min=0))
+    shaped: Any = build(*sizes, bias=False, **more | {"device": "meta"})
+    n_out, n_in = len(shaped.weight) // count, shaped.weight[0].numel()
+    places = (np.arange(n_out) + 0.5) * n_in / n_out - 0.5
+    distances = np.abs(places.clip(0, n_in - 1)[:, None] - np.arange(n_in))
+    return FixedMap(shaped, (1 - distances).clip(min=0))

@@ -13,7 +13,7 @@ from qspeech_core import CircuitError, whole_number
 
 from ._block import check_features
 from ._cells import Cell, QGRUCell, QLSTMCell, State, check_state
-from ._options import QuantumOptions
+from ._options import QuantumOptions, with_one_backend
 
 Steps = Tensor | PackedSequence
 
@@ -137,7 +137,7 @@ class QGRU(_Recurrent):
         **options: Unpack[QuantumOptions],
     ) -> None:
         own = {"hidden_size": hidden_size, "bias": bias, "device": device, "dtype": dtype}
-        cell = partial(QGRUCell, **own, output_blocks=output_blocks, **options)
+        cell = partial(QGRUCell, **own, output_blocks=output_blocks, **with_one_backend(options))
         super().__init__(
             input_size, hidden_size, num_layers, batch_first, dropout, bidirectional, cell
         )
@@ -172,7 +172,7 @@ class QLSTM(_Recurrent):
     ) -> None:
         own = {"hidden_size": hidden_size, "bias": bias, "device": device, "dtype": dtype}
         cell, width = (
-            partial(QLSTMCell, **own, proj_size=proj_size, **options),
+            partial(QLSTMCell, **own, proj_size=proj_size, **with_one_backend(options)),
             proj_size or hidden_size,
         )
         super().__init__(input_size, width, num_layers, batch_first, dropout, bidirectional, cell)

@@ -14,12 +14,14 @@ from qspeech_core import (
     Runner,
     explain,
     get_backend,
-    shared_backend,
     whole_number,
 )
 
+from ._initialising import SelfInitialising
+from ._projection import is_hooked
 
-class VQC(nn.Module):
+
+class VQC(SelfInitialising):
     """A variational circuit with its weights: (..., n_inputs) → (..., n_outputs).
 
     With `n_circuits`, there is one weight vector for each, and they share one call:
@@ -39,7 +41,7 @@ class VQC(nn.Module):
         dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__()
-        self.runner = Runner.of(circuit, backend)
+        self.runner = Runner.of(circuit, get_backend(backend))
         groups = () if n_circuits is None else (whole_number("n_circuits", n_circuits, 1),)
         weight = torch.empty(*groups, circuit.n_weights, device=device, dtype=dtype)
         self.weight = nn.Parameter(weight)
@@ -65,9 +67,7 @@ class VQC(nn.Module):
 
     def prepare(self) -> Callable[[Tensor], Tensor]:
         """`forward` for the many calls of one sequence, on inputs (n_circuits, rows, n_inputs)."""
-        # A hook must see every call, which only the module's own call gives it.
-        hooked = self._forward_hooks or self._forward_pre_hooks
-        return self if hooked else self.runner.prepare(self.weight)
+        return self if is_hooked(self) else self.runner.prepare(self.weight)
 
     def explain(self, rows: int = 1024) -> str:
         """Which method the backend uses for this many rows, and why."""
@@ -78,6 +78,25 @@ class VQC(nn.Module):
         return f"{sizes}, backend={self.backend!r}"
 
 
+class RowsFirstVQC(VQC):
+    """The circuits of a layer: (..., n_circuits, n_inputs) → (..., n_circuits, n_outputs).
+
+    Tools that hook a module, as Opacus does, take its first axis for the batch.
+    """
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.reshape(math.prod(inputs.shape[:-2]), *inputs.shape[-2:])
+        outputs = self.runner(rows.transpose(0, 1), self.weight).transpose(0, 1)
+        return outputs.reshape(*inputs.shape[:-1], self.runner.n_outputs)
+
+    def prepare(self) -> Callable[[Tensor], Tensor]:
+        """`forward` for the many calls of one sequence, on inputs (rows, n_circuits, n_inputs)."""
+        if is_hooked(self):
+            return self
+        circuits = self.runner.prepare(self.weight)
+        return lambda inputs: circuits(inputs.transpose(0, 1)).transpose(0, 1)
+
+
 def set_backend(module: nn.Module, backend: str | Backend, **options: Any) -> ExitStack:
     """Run every circuit of a model on another backend. In a `with`, the change ends with the block.
 
@@ -86,9 +105,7 @@ def set_backend(module: nn.Module, backend: str | Backend, **options: Any) -> Ex
         backend: A backend, or a name.
         **options: With a name, the options of `get_backend`.
     """
-    chosen = get_backend(backend, **options) if options else backend
-    if isinstance(chosen, str):
-        chosen = shared_backend(chosen)
+    chosen = get_backend(backend, **options)
     restore = ExitStack()
     for layer in module.modules():
         if isinstance(layer, VQC):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from qspeech_core import CircuitError
-from qspeech_layers import QConv1d, QuantumOptions
+from qspeech_layers import QConv1d, QuantumOptions, with_one_backend
 
 _CHANNELS = (32, 32, 64, 64)
 _FIRST_KERNEL, _FIRST_STRIDE, _KERNEL, _POOL = 80, 16, 3, 4
@@ -75,7 +75,7 @@ class QM5(M5):
     ) -> None:
         if not quantum_blocks or not set(quantum_blocks) <= {1, 2, 3, 4}:
             raise CircuitError(f"quantum_blocks must be some of 1 to 4, got {quantum_blocks!r}")
-        chosen = kernel_size
+        chosen, options = kernel_size, with_one_backend(options)
 
         def resized(before: int, after: int, kernel_size: int, stride: int) -> nn.Module:
             padding: str | int = "same" if stride == 1 else 0

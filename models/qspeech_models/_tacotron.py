@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from qspeech_layers import QGRUCell, QuantumOptions
+from qspeech_layers import QGRUCell, QuantumOptions, with_one_backend
 
 from ._cbhg import CBHG
 from ._padding import valid_steps
@@ -144,5 +144,5 @@ class QTacotron(Tacotron):
         output_blocks: bool = True,
         **options: Unpack[QuantumOptions],
     ) -> None:
-        cell = partial(QGRUCell, output_blocks=output_blocks, **options)
+        cell = partial(QGRUCell, output_blocks=output_blocks, **with_one_backend(options))
         super().__init__(n_symbols, n_mels, size, reduction, kernels, location, dropout, cell)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from qspeech_layers import BlockAttention, QAttention, QuantumOptions
+from qspeech_layers import BlockAttention, QAttention, QuantumOptions, with_one_backend
 
 from ._padding import ConvNorm, valid_steps
 from ._synthesizer import Decode, Synthesizer, prenet
@@ -171,5 +171,5 @@ class QTransformerTTS(TransformerTTS):
         head_blocks: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
-        attention = partial(QAttention, head_blocks=head_blocks, **options)
+        attention = partial(QAttention, head_blocks=head_blocks, **with_one_backend(options))
         super().__init__(n_symbols, n_mels, size, reduction, layers, heads, dropout, attention)

@@ -4,14 +4,15 @@ import copy
 import io
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from torch.func import functional_call, grad, vmap
 from torch.testing import assert_close
 
-from qspeech.analysis.diagnostics.structure import inactive_weights
-from qspeech_core import get_backend
+from qspeech_core import Noise, get_backend
 from qspeech_layers import VQC, set_backend
+from tests.circuits import qiskit_values, random_arguments
 from tests.layers.zoo import LAYERS, make
 
 pytestmark = pytest.mark.parametrize("name", LAYERS)
@@ -25,6 +26,14 @@ def gradients(module, x):
     return y, *torch.autograd.grad(y, [x, *module.parameters()], slope)
 
 
+def active_by_qiskit(circuit):
+    """Whether each weight moves any output, by Qiskit's simulation."""
+    x, w = (tensor.detach().numpy() for tensor in random_arguments(circuit, 1))
+    moves = (qiskit_values(circuit, Noise(), x[0], w + step) for step in np.eye(len(w)))
+    start = qiskit_values(circuit, Noise(), x[0], w)
+    return [bool(np.abs(moved - start).max() > 1e-9) for moved in moves]
+
+
 def test_every_weight_is_stored_and_the_active_ones_learn(name):
     module, x = make(name, 7, torch.float64)
     (module(x) * torch.randn_like(module(x))).sum().backward()
@@ -32,8 +41,8 @@ def test_every_weight_is_stored_and_the_active_ones_learn(name):
     assert circuits.keys() <= module.state_dict().keys()
     assert all(parameter.grad.any() for parameter in module.parameters())
     for vqc in circuits.values():
-        active = sorted(set(range(vqc.circuit.n_weights)) - set(inactive_weights(vqc.circuit)))
-        assert (vqc.weight.grad[..., active].abs() > 1e-15).all()
+        learns = (vqc.weight.grad.abs() > 1e-15).reshape(vqc.n_circuits, -1)
+        assert learns.tolist() == [active_by_qiskit(vqc.circuit)] * vqc.n_circuits
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
