@@ -23,6 +23,18 @@ class JobError(QSpeechError, RuntimeError):
     """A job on a device failed, was cancelled or did not finish in time."""
 
 
+class ServiceError(JobError):
+    """A device's service refused a request or did not answer. No job is given up for it."""
+
+
+class RateLimitError(ServiceError):
+    """A device's service asks for fewer requests. The core waits, and tries again."""
+
+
+class ReplayWarning(UserWarning):
+    """Results came from the journal, and not from fresh samples."""
+
+
 class MissingExtraError(QSpeechError, ImportError):
     """An optional dependency is not installed."""
 

@@ -1,6 +1,7 @@
 import json
 import os
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ import qspeech
 from qspeech.cli import main
 from qspeech_core._plugins.registry import registry
 from tests import corpora
+from tests.backends.fake_ibm import FakeService
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The workers already fill the cores, and OpenMP threads that wait for each other crawl.
@@ -67,6 +69,22 @@ def trained(tmp_path_factory, corpus, settings):
 @pytest.fixture
 def commands_run(trained):
     return trained("commands")
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds of each pause between two tries, none of which is really waited."""
+    waited = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=waited.append))
+    return waited
+
+
+@pytest.fixture
+def service(tmp_path, monkeypatch, waits):
+    """IBM's service in memory, with jobs of 2,000 shots at most, and an empty default journal."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr("qspeech_qiskit._sampler.MAX_EXECUTIONS", 2000)
+    return FakeService(tmp_path / "jobs").install(monkeypatch.setattr)
 
 
 @pytest.fixture

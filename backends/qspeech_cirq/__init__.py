@@ -41,17 +41,17 @@ class CirqBackend(ProgramBackend):
                 raise BackendError(f"sampler must be a cirq.Sampler, got {type(sampler).__name__}")
             if options.get("seed") is not None:
                 raise BackendError("seed= cannot reach a sampler that exists; seed the sampler")
-            self.connection, self.target = sampler, type(sampler).__qualname__
-            self.remote = (
-                not isinstance(sampler, cirq.SimulatesSamples) if remote is None else remote
-            )
+            self.connection = sampler
             self.capabilities = replace(self.capabilities, exact=False, noise=False)
+        self.has_sampler = sampler is not None
+        is_paid = self.has_sampler and not isinstance(sampler, cirq.SimulatesSamples)
+        self.remote = is_paid if remote is None else remote
         super().__init__(**options)
 
     def load(self, program: Program) -> Executable:
         from ._executable import CirqExecutable
 
-        if self.target:
+        if self.has_sampler:
             return CirqExecutable(program, self, self.connected())
         return Specialised(
             program, lambda program: CirqExecutable(program, self, None), min_rows=16

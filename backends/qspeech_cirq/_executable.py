@@ -7,9 +7,12 @@ import cirq
 import numpy as np
 import sympy
 
-from qspeech_core import Backend, Basis, Channel, Program, ProgramExecutable
+from qspeech_core import Backend, BackendError, Basis, Channel, Program, ProgramExecutable
 
 from ._gates import cirq_gate, google_gate
+
+MAX_REPETITIONS = 5_000_000
+"""Google's limit on one sweep's rows × shots."""
 
 
 class CirqExecutable(ProgramExecutable):
@@ -23,13 +26,29 @@ class CirqExecutable(ProgramExecutable):
             if (grid := getattr(backend.device, "qubits", None)) is not None:
                 self.qubits, self.gate = [grid[qubit] for qubit in program.physical], google_gate
         super().__init__(program, backend)
-        # Channels are in the circuit: a simulator's `noise=` misplaces them in a symbolic one.
-        simulator = cirq.DensityMatrixSimulator if program.has_channels else cirq.Simulator
-        self.sampler = sampler or simulator(
-            dtype=np.complex128, seed=int(self.rng.integers(2**31)), split_untangled_states=False
-        )
+        self.sampler = sampler
+        if backend.remote:
+            self._keep_to_limits(backend)
         self.names = [f"a{column}" for column in range(len(program.driven))]
         self.circuits = list(map(self._circuit, self.bases))
+
+    def _keep_to_limits(self, backend: Backend) -> None:
+        shots = backend.shots or 1
+        if shots > MAX_REPETITIONS:
+            raise BackendError(
+                f"{shots:,} shots pass the limit of {MAX_REPETITIONS:,} repetitions in a sweep"
+            )
+        self.max_rows = min(self.max_rows, MAX_REPETITIONS // shots)
+        # Google runs a sweep as one job. Other vendors' samplers send a task for each row, and
+        # lose them all if one fails.
+        is_googles = backend.qpu or type(self.sampler).__module__.startswith("cirq_google")
+        self.job_rows = None if is_googles else 1
+
+    def _simulator(self) -> Any:
+        # Channels are in the circuit: a simulator's `noise=` misplaces them in a symbolic one.
+        kind = cirq.DensityMatrixSimulator if self.program.has_channels else cirq.Simulator
+        seed = int(self.rng.integers(2**31))
+        return kind(dtype=np.complex128, seed=seed, split_untangled_states=False)
 
     def _circuit(self, basis: Basis) -> Any:
         circuit = cirq.Circuit(
@@ -45,14 +64,15 @@ class CirqExecutable(ProgramExecutable):
         setting, circuit = self.bases[basis], self.circuits[basis]
         rows = (dict(zip(self.names, row, strict=True)) for row in (angles / np.pi).tolist())
         sweep = cirq.ListSweep(rows)
+        sampler = self._simulator() if self.sampler is None else self.sampler
         if self.shots:
-            results = self.sampler.run_sweep(circuit, sweep, repetitions=self.shots)
+            results = sampler.run_sweep(circuit, sweep, repetitions=self.shots)
             place_values = 2 ** np.arange(len(setting.qubits))[::-1]
             outcomes = [result.measurements["outcome"] @ place_values for result in results]
             return setting.frequencies(np.array(outcomes))
         # With the measured qubits first, the others are the low bits to sum over.
         order = dict.fromkeys([*setting.qubits, *range(len(self.qubits))])
-        results = self.sampler.simulate_sweep_iter(circuit, sweep, [self.qubits[q] for q in order])
+        results = sampler.simulate_sweep_iter(circuit, sweep, [self.qubits[q] for q in order])
         if self.program.has_channels:
             full = [result.final_density_matrix.diagonal().real for result in results]
         else:

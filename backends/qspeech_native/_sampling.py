@@ -59,4 +59,4 @@ class SampledExecutable(Executable):
             counts = self.rng.multinomial(self.shots, (exact / exact.sum(-1, keepdim=True)).numpy())
             frequencies.append(np.where(valid.numpy(), counts / self.shots, np.nan))
         values = torch.from_numpy(assemble(self.bases, frequencies))
-        return values.unflatten(0, inputs.shape[:2]).to(inputs)
+        return values.unflatten(0, inputs.shape[:2]).to(inputs.dtype).to(inputs.device)

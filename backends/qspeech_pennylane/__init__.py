@@ -8,6 +8,7 @@ from qspeech_core import (
     BackendError,
     BackendOptions,
     Capabilities,
+    Circuit,
     Executable,
     Program,
     ProgramBackend,
@@ -33,11 +34,15 @@ class PennyLaneBackend(ProgramBackend):
     def __init__(
         self, device: Any = None, remote: bool | None = None, **options: Unpack[BackendOptions]
     ) -> None:
+        self.connection, self.has_device = device, device is not None
+        name = "default.qubit" if device is None else getattr(device, "name", device)
+        self.is_pennylanes_own = name.startswith(_LOCAL_FAMILIES)
+        self.remote = not self.is_pennylanes_own if remote is None else remote
+        self.capabilities = replace(self.capabilities, noise=not self.remote)
         if device is not None:
-            self.connection = device
-            self.target = device if isinstance(device, str) else device.name
-            self.remote = not self.target.startswith(_LOCAL_FAMILIES) if remote is None else remote
-            self.capabilities = replace(self.capabilities, noise=not self.remote)
+            # A plugin's name is shared by all of its vendor's machines, and an object has settings.
+            if isinstance(device, str) and self.is_pennylanes_own:
+                self.target = device
             if not isinstance(device, str) and options.get("seed") is not None:
                 raise BackendError(
                     "seed= cannot reach a device that exists; seed the device itself"
@@ -47,7 +52,15 @@ class PennyLaneBackend(ProgramBackend):
     def load(self, program: Program) -> Executable:
         from ._executable import PennyLaneExecutable
 
-        return PennyLaneExecutable(program, self, self.connected() if self.target else None)
+        device = self.connected() if self.has_device else None
+        return PennyLaneExecutable(program, self, device, self.is_pennylanes_own)
+
+    def readout_errors(self, circuit: Circuit) -> dict[int, tuple[float, float]]:
+        if self.has_device and not self.target and not any(self.noise.readout):
+            raise BackendError(
+                "readout mitigation needs calibration data, and there is none for this device"
+            )
+        return super().readout_errors(circuit)
 
 
 @hookimpl

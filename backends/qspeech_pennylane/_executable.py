@@ -43,22 +43,28 @@ def _operator(operation: Operation, angle: Any, wires: list[Any]) -> Any:
 
 
 class PennyLaneExecutable(ProgramExecutable):
-    def __init__(self, program: Program, backend: Backend, device: Any) -> None:
+    def __init__(self, program: Program, backend: Backend, device: Any, takes_seed: bool) -> None:
         super().__init__(program, backend)
+        if backend.remote:
+            # Vendors' plugins send a task for each row, and lose them all if one fails.
+            self.job_rows = 1
         if device is None:
             device = "default.mixed" if program.has_channels else "default.qubit"
-        if isinstance(device, str):
-            seeded = {} if backend.seed is None else {"seed": int(self.rng.integers(2**31))}
-            try:
-                device = qp.device(device, wires=program.n_qubits, **seeded)
-            except qp.exceptions.DeviceError as error:
-                raise BackendError(f"PennyLane has no device {device!r}: {error}") from error
-        self.device = device
+        self.name = device if isinstance(device, str) else None
+        is_seeded = takes_seed or backend.seed is not None
+        self.reseeds = bool(self.name and self.shots and is_seeded)
+        self.device = device = self._named() if self.name else device
         self.wires = list(device.wires or range(program.n_qubits))
         if len(self.wires) < program.n_qubits:
             raise BackendError(
                 f"the circuit needs {program.n_qubits} qubits; {device.name} has {len(self.wires)}"
             )
+
+    def _named(self, **options: Any) -> Any:
+        try:
+            return qp.device(self.name, wires=self.program.n_qubits, **options)
+        except qp.exceptions.DeviceError as error:
+            raise BackendError(f"PennyLane has no device {self.name!r}: {error}") from error
 
     def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
         setting = self.bases[basis]
@@ -67,15 +73,18 @@ class PennyLaneExecutable(ProgramExecutable):
         # An angle that all rows share stays a scalar, which PennyLane applies faster. One column
         # must still be a vector, or all rows would get the same samples.
         shared = (angles == angles[0]).all(0)
-        shared[:1] = len(angles) == 1
+        if len(angles) > 1:
+            shared[0] = False
         columns = [c[0] if same else c for c, same in zip(angles.T, shared, strict=True)]
         tape = qp.tape.QuantumScript(
             [_operator(*pair, self.wires) for pair in setting.bound(columns)],
             [qp.probs(wires=[self.wires[qubit] for qubit in setting.qubits])],
             shots=self.shots,
         )
+        # A device's own stream would not follow the backend's through a resume or a fork.
+        device = self._named(seed=int(self.rng.integers(2**31))) if self.reseeds else self.device
         try:
-            (result,) = qp.execute([tape], self.device, diff_method=None, cache=False)
+            (result,) = qp.execute([tape], device, diff_method=None, cache=False)
         except qp.exceptions.DeviceError as error:
             raise BackendError(f"{self.device.name} cannot run this circuit: {error}") from error
         return np.asarray(result, dtype=float).reshape(len(angles), -1)

@@ -56,12 +56,18 @@ class IbmBackend(ProgramBackend):
         if mode not in ("job", "batch"):
             raise BackendError(f'mode must be "job" or "batch", got {mode!r}')
         self.mode, self.timeout, self.remote = mode, timeout, qpu.startswith("ibm_")
+        if timeout is not None and not self.remote:
+            raise BackendError(f"{qpu} is simulated and has no queue, so it cannot honour timeout=")
         super().__init__(**options)
+
+    @property
+    def own_identity(self) -> str | None:
+        return self.qpu
 
     def load(self, program: Program) -> Executable:
         from ._sampler import SamplerExecutable
 
-        return SamplerExecutable(program, self)
+        return SamplerExecutable(program, self, self.mode, self.timeout)
 
 
 def _ibm_device(name: str) -> Device:

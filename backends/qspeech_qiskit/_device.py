@@ -1,7 +1,10 @@
 """An IBM processor, real or fake: its routing and its calibrated errors."""
 
 import copy
+import json
+import os
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,8 +14,11 @@ from qiskit.circuit import ParameterExpression, ParameterVector
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Kraus, Operator
 from qiskit.transpiler import generate_preset_pass_manager
+from qiskit.transpiler.passes import VF2Layout
 from qiskit_aer.noise.device import basic_device_gate_errors
 from qiskit_ibm_runtime import fake_provider
+from qiskit_ibm_runtime.models import BackendProperties
+from qiskit_ibm_runtime.utils.backend_converter import convert_to_target
 
 from qspeech_core import (
     GATES,
@@ -28,6 +34,10 @@ from qspeech_core import (
 
 from ._gates import append
 
+if hasattr(os, "register_at_fork"):
+    # The transpiler's threads do not survive a fork, and it would wait for them for ever.
+    os.register_at_fork(after_in_child=lambda: os.environ.update(QISKIT_IN_PARALLEL="TRUE"))
+
 
 def _fake(name: str) -> Any:
     kinds = (kind for kind in vars(fake_provider).values() if hasattr(kind, "backend_name"))
@@ -38,6 +48,8 @@ def _fake(name: str) -> Any:
 
 
 class IbmDevice(Device):
+    searches_layouts = True
+
     def __init__(self, name: str) -> None:
         self.name, self.service = name, None
         if name.startswith("fake_"):
@@ -46,7 +58,8 @@ class IbmDevice(Device):
             try:
                 self.service = runtime.QiskitRuntimeService()
                 self.backend = self.service.backend(name)
-            except QiskitError as error:
+                self.backend.properties()
+            except (QiskitError, OSError) as error:
                 # Only the type: the SDK's message may quote the account.
                 raise BackendError(
                     f"cannot open {name} with the saved IBM Quantum account "
@@ -55,8 +68,30 @@ class IbmDevice(Device):
         self.properties = self.backend.properties()
         if self.properties is None:
             raise BackendError(f"{name} has no calibration data")
+        self._start(self.backend.target)
+
+    def _start(self, target: Any) -> None:
+        self.target, self._snapshot = target, ""
         self._routes: dict[Any, tuple[list[Gate | Unitary], list[int]]] = {}
         self._channels: dict[tuple[str, tuple[int, ...]], list[Channel]] = {}
+
+    def snapshot(self) -> str:
+        if self.service is not None and not self._snapshot:
+            self._snapshot = json.dumps(self.properties.to_dict(), default=datetime.isoformat)
+        return self._snapshot
+
+    def restored(self, snapshot: str) -> "IbmDevice":
+        earlier = copy.copy(self)
+        earlier.properties = BackendProperties.from_dict(json.loads(snapshot))
+        earlier._start(convert_to_target(self.backend.configuration(), earlier.properties))
+        return earlier
+
+    def as_in_format_1(self) -> "IbmDevice":
+        """For the jobs in a journal of that format, which took qubits 0, 1, … if those fitted."""
+        earlier = copy.copy(self)
+        earlier._start(self.target)
+        earlier.searches_layouts = False
+        return earlier
 
     def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
         # The layout depends on the gates alone: not on the measurement, and not on which numbers
@@ -82,7 +117,9 @@ class IbmDevice(Device):
             append(logical, gate, angle, list(gate.qubits))
         logical.measure_all()
         # Level 1 neither merges driven rotations nor drops phases before the measurement.
-        routed = generate_preset_pass_manager(1, self.backend, seed_transpiler=0).run(logical)
+        routed = generate_preset_pass_manager(
+            1, target=self.target, initial_layout=self._best_fit(logical), seed_transpiler=0
+        ).run(logical)
         gates: list[Gate | Unitary] = []
         for instruction in routed.data:
             operation = instruction.operation
@@ -96,6 +133,17 @@ class IbmDevice(Device):
         return gates, routed.layout.final_index_layout() if routed.layout else list(
             range(circuit.n_qubits)
         )
+
+    def _best_fit(self, logical: Any) -> Any:
+        """The qubits with the least error on which the circuit needs no swap, if there are any.
+
+        Left to itself, level 1 takes qubits 0, 1, … wherever they fit, however bad they are.
+        """
+        if not self.searches_layouts:
+            return None
+        search = VF2Layout(target=self.target, seed=-1, call_limit=1_000_000, max_trials=0)
+        search(logical)
+        return search.property_set["layout"]
 
     def properties_of(self, qubits: Collection[int]) -> Any:
         """The calibration without the gates on other qubits, whose errors take seconds to build."""

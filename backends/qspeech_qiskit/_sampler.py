@@ -1,7 +1,8 @@
 """A routed program as IBM Runtime Sampler jobs. Fake and real devices take the same path."""
 
+from contextlib import suppress
 from math import pi
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import qiskit_ibm_runtime as runtime
@@ -13,10 +14,10 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 from qiskit_ibm_runtime import exceptions
-from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 from torch import Tensor
 
 from qspeech_core import (
+    Backend,
     BackendError,
     Basis,
     Channel,
@@ -24,6 +25,7 @@ from qspeech_core import (
     JobError,
     Program,
     RemoteExecutable,
+    ServiceError,
     assemble,
     measurement_bases,
     rows_in_memory,
@@ -31,9 +33,7 @@ from qspeech_core import (
 
 from ._device import IbmDevice
 from ._gates import append
-
-if TYPE_CHECKING:
-    from . import IbmBackend
+from ._refusals import reason, refusals
 
 MAX_EXECUTIONS = 10_000_000
 """IBM's limit on one job's rows × bases × shots."""
@@ -56,16 +56,12 @@ class _LocalDevice(AerSimulator):
 
 
 class SamplerExecutable(RemoteExecutable):
-    transient = (
-        ConnectionError,
-        requests.RequestException,
-        RequestsApiError,
-        exceptions.IBMRuntimeError,
-        exceptions.IBMApiError,
-    )
+    transient = (ConnectionError, requests.RequestException, exceptions.IBMError)
 
-    def __init__(self, program: Program, backend: "IbmBackend") -> None:
-        self.program, self.backend = program, backend
+    def __init__(
+        self, program: Program, backend: Backend, mode: str, timeout: float | None
+    ) -> None:
+        self.program, self.backend, self.mode, self.timeout = program, backend, mode, timeout
         self.device, self.shots = cast(IbmDevice, backend.device), cast(int, backend.shots)
         self.bases = measurement_bases(program)
         within_limit = MAX_EXECUTIONS // (self.shots * len(self.bases))
@@ -95,12 +91,21 @@ class SamplerExecutable(RemoteExecutable):
             if isinstance(operation, Channel):
                 continue
             qubits = [physical[qubit] for qubit in operation.qubits]
-            # The primitives never check this, and a real device would fail only after its queue.
-            if not target.instruction_supported(operation.name, tuple(qubits)):
-                raise BackendError(f"{self.device.name} has no {operation.name} on qubits {qubits}")
             append(circuit, operation, angle, qubits)
         circuit.measure([physical[qubit] for qubit in reversed(basis.qubits)], outcome)
         return circuit
+
+    def _check_fit(self) -> None:
+        """The primitives never check this, and a real device would fail only after its queue."""
+        target = self.device.backend.target
+        for circuit in self.circuits:
+            for step in circuit.data:
+                qubits = tuple(circuit.find_bit(qubit).index for qubit in step.qubits)
+                if not target.instruction_supported(step.name, qubits):
+                    raise ServiceError(
+                        f"{self.device.name} has no {step.name} on qubits {list(qubits)}. If an "
+                        "interrupted experiment chose them, name a new journal to start afresh"
+                    )
 
     def _simulator(self) -> Any:
         # Given the fake device itself, local mode would make its readout error symmetric.
@@ -115,12 +120,17 @@ class SamplerExecutable(RemoteExecutable):
         )
 
     def _mode(self) -> Any:
-        if self.backend.mode == "job":
+        if self.mode == "job":
             return self.processor
         self._batch = self._batch or runtime.Batch(self.processor)
         return self._batch
 
     def submit(self, inputs: Tensor, weights: Tensor, tag: str) -> str:
+        self._check_fit()
+        with refusals("a job", self.device.service):
+            return self._submit(inputs, weights, tag)
+
+    def _submit(self, inputs: Tensor, weights: Tensor, tag: str) -> str:
         angles = self.program.angles(inputs.numpy(force=True), weights.numpy(force=True))
         sampler = runtime.Sampler(mode=self._mode())
         sampler.options.environment.job_tags = [tag]
@@ -135,21 +145,25 @@ class SamplerExecutable(RemoteExecutable):
         return job.job_id()
 
     def submitted(self) -> None:
-        if self._batch is not None:
-            self._batch.close()
-            self._batch = None
+        batch, self._batch = self._batch, None
+        if batch is not None:
+            # Its jobs are queued either way, and a batch that stays open expires at no cost.
+            with suppress(*self.transient):
+                batch.close()
 
     def find(self, tag: str) -> list[str]:
         service = self.device.service
-        return [] if service is None else [job.job_id() for job in service.jobs(job_tags=[tag])]
+        with refusals("to list its jobs", service):
+            return [] if service is None else [job.job_id() for job in service.jobs(job_tags=[tag])]
 
-    def collect(self, job_id: str) -> Tensor:
+    def _results(self, job_id: str) -> Any:
         service, job = self.device.service, self._jobs.pop(job_id, None)
-        try:
-            if job is None and service is None:
+        if service is None:
+            if job is None:
                 raise JobError(f"local job {job_id} ended with its process; run again to redo it")
-            job = job or service.job(job_id)  # type: ignore[union-attr]
-            results = job.result(**({"timeout": self.backend.timeout} if service else {}))
+            return job.result()
+        try:
+            return (job or service.job(job_id)).result(timeout=self.timeout)
         except exceptions.RuntimeJobTimeoutError:
             raise TimeoutError from None
         except (
@@ -159,8 +173,15 @@ class SamplerExecutable(RemoteExecutable):
             exceptions.RuntimeInvalidStateError,
         ) as error:
             raise JobError(
-                f"job {job_id} on {self.device.name} failed or was cancelled: {error.message}"
+                f"job {job_id} on {self.device.name} failed or was cancelled: "
+                f"{reason(error, service)}"
             ) from None
+
+    def collect(self, job_id: str) -> Tensor | None:
+        with refusals(f"to report on job {job_id}", self.device.service):
+            results = self._results(job_id)
+        if not results:
+            return None
         per_basis = len(results) // len(self.bases)
         distributions = []
         for number, basis in enumerate(self.bases):

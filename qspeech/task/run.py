@@ -108,19 +108,19 @@ class Run(ABC):
 
     @property
     def rehearsing(self) -> bool:
-        return self.backend is not None and self.backend.meter.rehearsal is not None
+        return self.backend is not None and self.backend.rehearsing
 
     @property
     def budgeted(self) -> bool:
         """Whether shots are held to a budget. A remote device's always are."""
         backend = self.backend
-        return backend is not None and (backend.remote or backend.meter.budget is not None)
+        return backend is not None and backend.budget.binding
 
     def within_budget(self, work: Callable[[], Result]) -> Result:
         """Do `work` without gradients, unless the whole of it would pass the budget."""
         backend = self.backend
         if backend and self.budgeted and not self.rehearsing:
-            backend.meter.require(self.cost(work))
+            backend.budget.require(self.cost(work))
         with torch.no_grad():
             return work()
 

@@ -25,6 +25,14 @@ class Device(ABC):
     def readout(self, qubit: int) -> tuple[float, float]:
         """(P(1|0), P(0|1)) of a qubit."""
 
+    def snapshot(self) -> str:
+        """For a device that is recalibrated: today's calibration, as text for `restored`."""
+        return ""
+
+    def restored(self, snapshot: str) -> "Device":
+        """This device as it was calibrated at a `snapshot`."""
+        return self
+
 
 @dataclass(frozen=True)
 class UniformDevice(Device):

@@ -1,73 +1,35 @@
-"""The base class of every backend, and the options they all share."""
+"""The base class of every backend."""
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, ClassVar, Self, TypedDict, Unpack, cast
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
 from .._errors import BackendError, require_extra
 from .._ir.circuit import Circuit
 from .._ir.gates import Gate
-from .._ir.noise import Noise
 from .._ir.operations import fold
 from .._lowering.device import Device
-from .._lowering.program import Program, lower, measured_qubits
-from .._numbers import whole_number
-from .._remote.budget import Meter, Usage
+from .._lowering.program import measured_qubits
+from .._remote.budget import Budget
+from .._remote.experiment import Experiment, Experiments
 from .._remote.journal import Journal
+from .._remote.usage import Usage
 from .executable import Executable
-from .registry import get_device, lookup
-
-MAX_SHOTS = 10_000_000
-MITIGATIONS = ("readout", "zne")
-DEFAULT_SHOTS = 4096
-"""Shots per evaluation on a backend that can only sample."""
-SURROGATE_SHOTS = 32768
-"""The same for a surrogate, whose few evaluations pass their error on to every row."""
-
-
-@dataclass(frozen=True)
-class Capabilities:
-    """What a backend can do. It refuses any option that it cannot honour."""
-
-    exact: bool = True
-    shots: bool = False
-    noise: bool = False
-    qpu: bool = False
-    differentiable: bool = False
-
-
-class BackendOptions(TypedDict, total=False):
-    """The options of `get_backend` that mean the same on every backend.
-
-    Attributes:
-        noise: A `Noise`.
-        shots: Samples per evaluation. None is exact.
-        seed: Repeats the whole sequence of sampled results, for the same sequence of calls.
-        qpu: The name of a calibrated device.
-        mitigate: "readout", "zne", or both.
-        surrogate: Fit each circuit from 3ⁿ evaluations instead of running every row.
-        budget: The most shots this backend may ever use. A remote device needs one.
-        journal: The file in which jobs and results are kept, so that none is paid for twice.
-    """
-
-    noise: Noise | None
-    shots: int | None
-    seed: int | None
-    qpu: str | None
-    mitigate: str | Iterable[str] | None
-    surrogate: bool
-    budget: int | None
-    journal: str | Path | None
+from .hooks import BACKENDS, get_device
+from .options import BackendOptions, Capabilities, CheckedOptions
+from .streams import Stream
 
 
 class Backend(ABC):
-    """Something that runs circuits. A subclass sets `capabilities` and writes `compile`."""
+    """Something that runs circuits. A subclass sets `capabilities` and writes `compile`.
+
+    Attributes:
+        noise: The checked option, as are `shots`, `seed`, `qpu`, `mitigate` and `surrogate`.
+    """
 
     name: ClassVar[str] = ""
     capabilities = Capabilities()
@@ -76,39 +38,37 @@ class Backend(ABC):
     remote = False
     """Whether running costs money. Set it before calling `Backend.__init__`."""
     target = ""
-    """What tells this backend's device from others of its kind, for the journal. Never a secret."""
+    """What tells this backend's device from every other, for the journal. Never a secret."""
 
     connection: Any = None
     """An SDK object that the user gave us. On a remote backend it is never pickled."""
+
+    _has_own_options: bool
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        backend = super().__new__(cls)
+        backend._has_own_options = bool(arguments or options.keys() - _SHARED_OPTIONS)
+        return backend
 
     def __init__(self, **options: Unpack[BackendOptions]) -> None:
         if self.extra:
             require_extra(*self.extra)
         self._check_names(options)
-        self.noise = options.get("noise") or Noise()
-        if not isinstance(self.noise, Noise):
-            raise BackendError(f"noise must be a Noise, got {self.noise!r}")
-        shots, seed, budget = options.get("shots"), options.get("seed"), options.get("budget")
-        if shots is None and not self.capabilities.exact:
-            shots = SURROGATE_SHOTS if options.get("surrogate") else DEFAULT_SHOTS
-        self.shots = None if shots is None else whole_number("shots", shots, 1, MAX_SHOTS)
-        self.seed = None if seed is None else whole_number("seed", seed, 0)
-        self.rng = np.random.default_rng(self.seed)
-        self.qpu = options.get("qpu")
-        self.surrogate = bool(options.get("surrogate"))
-        self.surrogate_error: float | None = None
-        self.mitigate = _mitigations(options.get("mitigate"))
-        self._check_honoured()
-        budget = None if budget is None else whole_number("budget", budget, 0)
-        self.meter = Meter(budget, self.remote)
-        path = options.get("journal")
-        self.journal = Journal(path) if path or self.remote else None
+        self.options = chosen = CheckedOptions.of(options, self.capabilities)
+        chosen.check_honoured(self.label, self.capabilities, self.remote)
+        self.noise, self.shots, self.seed = chosen.noise, chosen.shots, chosen.seed
+        self.qpu, self.mitigate, self.surrogate = chosen.qpu, chosen.mitigate, chosen.surrogate
+        self._stream = Stream(self.seed)
+        file = Journal(chosen.journal) if chosen.journal or self.remote else None
+        self.journal = None if self.capabilities.differentiable else file
+        self.budget = Budget(chosen.budget, self.remote, file)
+        self.experiments = Experiments(self.budget, self.journal)
         self._device: Device | None = None if self.qpu is None else get_device(self.qpu)
         self._runners: dict[Circuit, Any] = {}
 
     def _check_names(self, options: Iterable[str]) -> None:
-        own = inspect.signature(type(self)).parameters.values()
-        known = [*BackendOptions.__annotations__, *(p.name for p in own if p.kind != p.VAR_KEYWORD)]
+        own = inspect.signature(type(self).__init__).parameters.values()
+        known = [*_SHARED_OPTIONS, *(p.name for p in list(own)[1:] if p.kind != p.VAR_KEYWORD)]
         for option in options:
             if option not in known:
                 raise BackendError(
@@ -116,20 +76,9 @@ class Backend(ABC):
                     f"its options are {', '.join(known)}"
                 )
 
-    def _check_honoured(self) -> None:
-        for option in ("shots", "noise", "qpu"):
-            if getattr(self, option) and not getattr(self.capabilities, option):
-                raise BackendError(f"backend {self.label!r} cannot honour {option}= here")
-        if self.qpu and self.noise:
-            raise BackendError("give noise= or qpu=, not both: a device brings its own noise")
-        if self.remote and self.seed is not None:
-            raise BackendError("a remote device cannot honour seed=")
-        if self.remote and self.shots is None:
-            raise BackendError("a remote device needs shots=, since its budget counts them")
-
     @abstractmethod
     def compile(self, circuit: Circuit) -> Executable:
-        """Compile a circuit. The core calls this once for each circuit."""
+        """Compile a circuit. The core calls this once for each circuit and calibration."""
 
     def compile_folded(self, circuit: Circuit, noise_scale: int) -> Executable:
         """Compile with each two-qubit gate folded, for zero-noise extrapolation."""
@@ -137,7 +86,8 @@ class Backend(ABC):
 
     def readout_errors(self, circuit: Circuit) -> dict[int, tuple[float, float]]:
         """(P(1|0), P(0|1)) of each measured qubit of a circuit, for readout correction."""
-        if self.remote:
+        # Only where the core puts the noise in does it know what there is to correct.
+        if self.remote or not self.capabilities.noise:
             raise BackendError(
                 f"readout mitigation needs calibration data, and {self.label!r} has none "
                 "for this device"
@@ -147,6 +97,28 @@ class Backend(ABC):
     @property
     def label(self) -> str:
         return self.name or type(self).__name__
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The source of every sample. Draw from it at each call, and keep no seed of your own."""
+        return self._stream.rng
+
+    @property
+    def own_identity(self) -> str | None:
+        """Which machine this is, if the backend can tell. A class or a product's name does not."""
+        if self.target:
+            return self.target
+        described = not self._has_own_options and (self.qpu is not None or not self.remote)
+        return (self.qpu or self.label) if described else None
+
+    @property
+    def identity(self) -> str:
+        """Equal only for backends whose results may stand in for each other."""
+        machine = [self.own_identity, self.options.machine]
+        known = machine if any(machine) else self.budget.id
+        noise = list(vars(self.noise).values())
+        how = self.qpu, noise, self.shots, self.seed, self.mitigate, self.options.job_rows
+        return repr((self.label, known, *how, self.surrogate))
 
     @property
     def device(self) -> Device | None:
@@ -166,12 +138,35 @@ class Backend(ABC):
 
     @property
     def usage(self) -> Usage:
-        """What this backend has used so far. Exact runs on `native` are not counted."""
-        return self.meter.spent
+        """What this backend has used so far. Replays and exact runs on `native` are not counted."""
+        return self.experiments.total.usage
+
+    @property
+    def surrogate_error(self) -> float | None:
+        """The largest gap so far between a surrogate and the rows that were run to check it."""
+        return self.experiments.total.surrogate_error
+
+    @property
+    def rehearsing(self) -> bool:
+        """Whether this is within `dry_run`."""
+        return self.experiments.rehearsal is not None
 
     def dry_run(self) -> AbstractContextManager[Usage]:
         """Within this block nothing is executed: outputs are zero, and the cost is counted."""
-        return self.meter.dry_run()
+        return self.experiments.dry_run()
+
+    @contextmanager
+    def experiment(self) -> Iterator[Experiment]:
+        """Mark a block as one experiment, with one layout and one calibration.
+
+        If it is interrupted, running it again collects what it has paid for. If it has finished,
+        running it again takes fresh samples, unless the backend was given a `journal`.
+        """
+        with self.experiments.marked() as experiment:
+            yield experiment
+        if self.remote and not self.rehearsing and self.experiments.current is None:
+            # The next experiment may be days later, and asks for the calibration of its day.
+            self._device = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         # A copied model must draw on the same budget and random stream, not on a second one.
@@ -189,31 +184,7 @@ class Backend(ABC):
         return f"get_backend({self.label!r}{''.join(shown)})"
 
 
-class ProgramBackend(Backend):
-    """A backend that takes circuits in lowered form, with routing and noise already in place."""
-
-    @abstractmethod
-    def load(self, program: Program) -> Executable:
-        """Compile a lowered program."""
-
-    def compile(self, circuit: Circuit) -> Executable:
-        return self.compile_folded(circuit, 1)
-
-    def compile_folded(self, circuit: Circuit, noise_scale: int) -> Executable:
-        return self.load(lower(circuit, self.device or self.noise, noise_scale))
-
-    def readout_errors(self, circuit: Circuit) -> dict[int, tuple[float, float]]:
-        if self.device is None:
-            return super().readout_errors(circuit)
-        program = lower(circuit, self.device)
-        return {qubit: program.readout[active] for qubit, active in program.measured.items()}
-
-
-def _mitigations(names: str | Iterable[str] | None) -> tuple[str, ...]:
-    chosen = {n.strip() for n in (names.split(",") if isinstance(names, str) else names or ())}
-    if unknown := chosen - set(MITIGATIONS):
-        raise BackendError(f"unknown mitigation {min(unknown)!r}; choose from readout, zne")
-    return tuple(name for name in MITIGATIONS if name in chosen)
+_SHARED_OPTIONS = BackendOptions.__annotations__.keys()
 
 
 def get_backend(backend: "str | Backend" = "native", **options: Any) -> Backend:
@@ -223,7 +194,12 @@ def get_backend(backend: "str | Backend" = "native", **options: Any) -> Backend:
     get_backend('native', shots=1024, seed=0)
     """
     if not isinstance(backend, Backend):
-        return lookup("backend", backend)(**options)
+        return BACKENDS.lookup(backend)(**options)
     if options:
         raise BackendError(f"options {sorted(options)} need a backend's name, not {backend!r}")
     return backend
+
+
+def shared_backend(name: str) -> Backend:
+    """The optionless backend that `run` uses for a bare name, so that its plans are reused."""
+    return BACKENDS.shared(name)

@@ -1,10 +1,13 @@
 """Which backends are installed, and what keeps the others from working."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from .._errors import require_extra
-from .backend import Backend, Capabilities
-from .registry import lookup, registry
+from .backend import Backend
+from .hooks import BACKENDS
+from .options import Capabilities
+from .registry import registry
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,10 @@ class BackendStatus:
 def _status(name: str) -> BackendStatus:
     capabilities = None
     try:
-        factory = lookup("backend", name)
+        factory = BACKENDS.lookup(name)
         # A class describes itself, which spares importing its SDK.
-        described = factory if isinstance(factory, type) else factory()
-        capabilities = described.capabilities  # type: ignore[union-attr]
+        described: Any = factory if isinstance(factory, type) else factory()
+        capabilities = described.capabilities
         if extra := getattr(described, "extra", Backend.extra):
             require_extra(*extra)
     except Exception as error:
@@ -33,4 +36,4 @@ def _status(name: str) -> BackendStatus:
 def list_backends() -> list[BackendStatus]:
     """Every registered backend, then every plugin that failed to load."""
     broken = [BackendStatus(plugin, None, error) for plugin, error in registry().broken.items()]
-    return [*map(_status, sorted(registry().claims["backend"])), *broken]
+    return [*map(_status, BACKENDS.names()), *broken]

@@ -1,6 +1,7 @@
-"""Hooks, and the discovery of plugins through the `qspeech` entry-point group."""
+"""The discovery of plugins, through the `qspeech` entry-point group."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
@@ -9,123 +10,114 @@ from typing import Any
 
 import pluggy
 
-from .._errors import BackendError
-from .._lowering.device import Device
-from .._templates import families
-from .._templates.template import Template
+from .._errors import BackendError, QSpeechError
 
 hookimpl = pluggy.HookimplMarker("qspeech")
-_hookspec = pluggy.HookspecMarker("qspeech")
+hookspec = pluggy.HookspecMarker("qspeech")
 
 Factory = Callable[..., Any]
-_KINDS = ("backend", "device", "template")
-
-
-class Hooks:
-    """What a plugin may implement. Each returns factories that import their SDK when called."""
-
-    @_hookspec
-    def qspeech_backends(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
-        """Names and `factory(**options) -> Backend`; usually the class itself."""
-
-    @_hookspec
-    def qspeech_devices(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
-        """Names or patterns such as "fake_*", and `factory(name) -> Device`."""
-
-    @_hookspec
-    def qspeech_templates(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
-        """Names and `factory(n_qubits, depth) -> Template`."""
+_BY_HAND = "this process"
 
 
 @dataclass
 class Registry:
-    """Who claims each name, and the error of each plugin that failed to load."""
+    """For each hook, who claims each name; and the error of each plugin that failed to load."""
 
-    claims: dict[str, dict[str, dict[str, Factory]]] = field(
-        default_factory=lambda: {kind: {} for kind in _KINDS}
-    )
+    claims: dict[str, dict[str, dict[str, Any]]] = field(default_factory=lambda: defaultdict(dict))
     broken: dict[str, str] = field(default_factory=dict)
+    shared: dict[tuple[str, str], Any] = field(default_factory=dict)
 
-    def claim(self, kind: str, name: str, owner: str, factory: Factory) -> None:
-        self.claims[kind].setdefault(name, {})[owner] = factory
+    def claim(self, hook: str, name: str, owner: str, offer: Any) -> None:
+        self.claims[hook].setdefault(name, {})[owner] = offer
+        self.shared.clear()
 
-    def load(self, owner: str, load_plugin: Callable[[], object]) -> None:
+    def load(self, owner: str, load_plugin: Callable[[], object], declared: list[Any]) -> None:
         # One manager a plugin: in a shared one, a single failure would stop all the others.
         manager = pluggy.PluginManager("qspeech")
-        manager.add_hookspecs(Hooks)
+        for specifications in declared:
+            manager.add_hookspecs(specifications)
         try:
             manager.register(load_plugin())
             manager.check_pending()
             offers = [
-                (kind, name, factory)
-                for kind in _KINDS
-                for factories in getattr(manager.hook, f"qspeech_{kind}s")()
-                for name, factory in factories.items()
+                (hook, name, offer)
+                for hook, caller in vars(manager.hook).items()
+                for answer in caller()
+                for name, offer in answer.items()
             ]
         except Exception as error:
             self.broken[owner] = f"{type(error).__name__}: {error}"
         else:
-            for kind, name, factory in offers:
-                self.claim(kind, name, owner, factory)
+            for hook, name, offer in offers:
+                self.claim(hook, name, owner, offer)
 
 
 @cache
 def registry() -> Registry:
+    # Hooks are declared through entry points too, so the core need not know the application's.
+    declared = [entry.load() for entry in entry_points(group="qspeech.hooks")]
     found = Registry()
-    for name, factory in families.BUILT_IN.items():
-        found.claim("template", name, "qspeech_core", factory)
     for entry in entry_points(group="qspeech"):
-        found.load(entry.value, entry.load)
+        found.load(entry.value, entry.load, declared)
     return found
 
 
-def lookup(kind: str, name: str) -> Factory:
-    claims = registry().claims[kind]
-    owners = {
-        owner: factory
-        for pattern, claimants in claims.items()
-        if fnmatchcase(str(name), pattern)
-        for owner, factory in claimants.items()
-    }
-    if not owners:
-        broken = "".join(f". Plugin {p} failed to load: {e}" for p, e in registry().broken.items())
-        known = ", ".join(sorted(claims))
-        raise BackendError(f"unknown {kind} {name!r}; the known ones are {known}{broken}")
-    if len(owners) > 1:
-        raise BackendError(
-            f"{kind} {name!r} is claimed by {' and '.join(owners)}; uninstall or rename one"
-        )
-    return next(iter(owners.values()))
+@dataclass(frozen=True)
+class Extension:
+    """The named things that plugins offer through one hook.
+
+    Attributes:
+        hook: The hook's name, such as "qspeech_backends".
+        kind: One of those things, in a word.
+        error: What to raise for a name that is unknown, or is claimed twice.
+    """
+
+    hook: str
+    kind: str
+    error: type[QSpeechError] = BackendError
+
+    def names(self) -> list[str]:
+        return sorted(registry().claims[self.hook])
+
+    def lookup(self, name: str) -> Any:
+        owners = {
+            owner: offer
+            for pattern, claimants in registry().claims[self.hook].items()
+            if fnmatchcase(str(name), pattern)
+            for owner, offer in claimants.items()
+        }
+        if not owners:
+            failures = registry().broken.items()
+            broken = "".join(f". Plugin {p} failed to load: {e}" for p, e in failures)
+            known = ", ".join(self.names())
+            raise self.error(f"unknown {self.kind} {name!r}; the known ones are {known}{broken}")
+        if len(owners) > 1:
+            raise self.error(
+                f"{self.kind} {name!r} is claimed by {' and '.join(owners)}; "
+                "uninstall or rename one"
+            )
+        return next(iter(owners.values()))
+
+    def shared(self, name: str) -> Any:
+        """What the factory of this name gives with no arguments, until anything is registered."""
+        made, key = registry().shared, (self.hook, name)
+        if key not in made:
+            made[key] = self.lookup(name)()
+        return made[key]
+
+    def register(self, name: str, offer: Any) -> None:
+        """Add to this process what an installed plugin would."""
+        # A notebook cell may run again, so this may replace an earlier registration, but no plugin.
+        if others := registry().claims[self.hook].get(name, {}).keys() - {_BY_HAND}:
+            raise self.error(f"{self.kind} {name!r} is already claimed by {min(others)}")
+        registry().claim(self.hook, name, _BY_HAND, offer)
 
 
-def _register(kind: str, name: str, factory: Factory) -> None:
-    # A notebook cell may run again, so a registration may replace an earlier one, but no plugin.
-    owner = f"register_{kind}"
-    if others := registry().claims[kind].get(name, {}).keys() - {owner}:
-        raise BackendError(f"{kind} {name!r} is already claimed by {min(others)}")
-    registry().claim(kind, name, owner, factory)
-
-
-def register_backend(name: str, factory: Factory) -> None:
-    """Add a backend to this process, as an installed plugin would."""
-    _register("backend", name, factory)
-
-
-def register_device(name: str, factory: Factory) -> None:
-    """Add a calibrated device to this process, as an installed plugin would."""
-    _register("device", name, factory)
-
-
-def register_template(name: str, factory: Factory) -> None:
-    """Add a template to this process, as an installed plugin would."""
-    _register("template", name, factory)
-
-
-def get_device(name: str) -> Device:
-    """The calibrated device of this name, from its vendor's plugin."""
-    return lookup("device", name)(name)
-
-
-def get_template(name: str, n_qubits: int = 4, depth: int = 1) -> Template:
-    """The named template at this size."""
-    return lookup("template", name)(*families.checked_size(n_qubits, depth))
+def registrations() -> list[tuple[Extension, str, Any]]:
+    """What has been registered in this process, so that a worker process can do the same."""
+    return [
+        (Extension(hook, hook), name, owners[_BY_HAND])
+        for hook, claims in registry().claims.items()
+        for name, owners in claims.items()
+        if _BY_HAND in owners
+    ]

@@ -1,71 +1,98 @@
-"""Counting evaluations, shots and jobs, and holding a backend to its budget."""
+"""The most shots that a backend and all of its copies may use."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import uuid
+from typing import Any
 
 from .._errors import BudgetError
+from .journal import Journal
+from .usage import Usage
+
+_pickled: dict[str, "Budget"] = {}
 
 
-@dataclass
-class Usage:
-    """Bound circuits in one basis each, their total shots, and the jobs that carry them."""
+class Budget:
+    """Copies in one process share this object. With a `ledger`, other processes share its count.
 
-    evaluations: int = 0
-    shots: int = 0
-    jobs: int = 0
+    Attributes:
+        limit: None is no limit, or on a remote device no shots at all.
+    """
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.evaluations + other.evaluations, self.shots + other.shots, self.jobs + other.jobs
-        )
+    _lock = threading.RLock()
 
-    def __str__(self) -> str:
-        return f"{self.evaluations:,} circuits, {self.shots:,} shots, {self.jobs:,} jobs"
+    def __init__(self, limit: int | None, remote: bool, ledger: Journal | None) -> None:
+        self.limit, self.remote, self.ledger = limit, remote, ledger
+        self.id, self._used = uuid.uuid4().hex, 0
 
-
-class Meter:
-    """A backend's running total."""
-
-    _lock = threading.Lock()
-
-    def __init__(self, budget: int | None, remote: bool) -> None:
-        self.budget = budget
-        self.remote = remote
-        self.spent = Usage()
-        self.rehearsal: Usage | None = None
+    @property
+    def binding(self) -> bool:
+        return self.remote or self.limit is not None
 
     def require(self, usage: Usage) -> None:
-        """Raise `BudgetError` unless `usage` fits in what is left."""
-        if self.rehearsal is not None:
-            return
-        if self.budget is None and self.remote:
+        """Raise `BudgetError` unless `usage` fits. Jobs paid for but not collected cost nothing."""
+        if self.binding:
+            self._check(usage, self._used_so_far() - self._uncollected())
+
+    def spend(self, usage: Usage) -> None:
+        """Take `usage` from what is left, or raise `BudgetError`."""
+        if self.binding and usage.shots:
+            self._add(usage.shots, usage)
+
+    def refund(self, shots: int) -> None:
+        if self.binding and shots:
+            self._add(-shots, Usage())
+
+    def _add(self, shots: int, checked: Usage) -> None:
+        with self._lock:
+            if self.ledger is None:
+                self._check(checked, self._used)
+                self._used += shots
+                return
+            with self.ledger.transaction() as database:
+                # A copy that was taken to another computer starts from the count that it carries.
+                database.execute(
+                    "INSERT OR IGNORE INTO budgets_v2 VALUES (?, ?)", (self.id, self._used)
+                )
+                query = "SELECT shots FROM budgets_v2 WHERE id = ?"
+                (used,) = database.execute(query, [self.id]).fetchone()
+                self._check(checked, used)
+                database.execute("REPLACE INTO budgets_v2 VALUES (?, ?)", (self.id, used + shots))
+            self._used = used + shots
+
+    def _used_so_far(self) -> int:
+        rows = self._query("SELECT shots FROM budgets_v2 WHERE id = ?")
+        return rows[0][0] if rows else self._used
+
+    def _uncollected(self) -> int:
+        rows = self._query(
+            "SELECT shots FROM jobs_v2 JOIN calls_v2 ON call = calls_v2.id "
+            "WHERE budget = ? AND NOT delivered"
+        )
+        return sum(shots for (shots,) in rows)
+
+    def _query(self, statement: str) -> list[Any]:
+        return [] if self.ledger is None else self.ledger.execute(statement, self.id)
+
+    def _check(self, usage: Usage, used: int) -> None:
+        if self.limit is None:
             raise BudgetError(
                 f"nothing is sent to a remote device without a budget of shots; "
                 f"this needs {usage}. "
                 f"Allow it with budget={usage.shots} (--budget on the command line)"
             )
-        if self.budget is not None and self.spent.shots + usage.shots > self.budget:
+        if used + usage.shots > self.limit:
             raise BudgetError(
-                f"this needs {usage}, but {self.budget - self.spent.shots:,} of the budget's "
-                f"{self.budget:,} shots are left"
+                f"this needs {usage}, but {self.limit - used:,} of the budget's "
+                f"{self.limit:,} shots are left"
             )
 
-    def charge(self, usage: Usage) -> bool:
-        """Count `usage`. False means that this is a dry run, and nothing may be executed."""
-        with self._lock:
-            if self.rehearsal is not None:
-                vars(self.rehearsal).update(vars(self.rehearsal + usage))
-                return False
-            self.require(usage)
-            self.spent += usage
-            return True
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.binding:
+            _pickled[self.id] = self
+        return _unpickled, (vars(self),)
 
-    @contextmanager
-    def dry_run(self) -> Iterator[Usage]:
-        outer, self.rehearsal = self.rehearsal, Usage()
-        try:
-            yield self.rehearsal
-        finally:
-            self.rehearsal = outer
+
+def _unpickled(state: dict[str, Any]) -> Budget:
+    budget = object.__new__(Budget)
+    vars(budget).update(state)
+    return _pickled.setdefault(budget.id, budget) if budget.binding else budget

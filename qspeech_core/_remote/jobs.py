@@ -1,87 +1,193 @@
-"""Running one piece of a call as a journalled job."""
+"""Running the pieces of a call as jobs, none of which is submitted or charged for twice."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from torch import Tensor
 
-from .._errors import JobError
-from .._plugins.executable import Executable, RemoteExecutable
-from .journal import Journal
+from .._errors import JobError, ServiceError
+from .experiment import Experiments
+from .journal import now
+from .service import Service, persistently
+from .usage import Usage
 
-ATTEMPTS = 5
-FIRST_WAIT_SECONDS = 1.0
+UNKNOWN_DATE = "an unknown date"
+_STORED = ("budget", "tag", "id", "date", "came_empty", "result")
 
 
+@dataclass
 class Job:
-    """Inputs and weights for one executable, under a key that a rerun reproduces."""
+    """A piece of a call, and what the journal knows of it.
 
-    def __init__(
-        self, executable: Executable, journal: Journal, key: str, inputs: Tensor, weights: Tensor
-    ) -> None:
-        self.executable, self.journal, self.key = executable, journal, key
-        self.inputs, self.weights = inputs, weights
+    Attributes:
+        part: Its name within the call.
+        budget: The budget that has been charged for it.
+        tag: Our name for it at the service.
+        id: The service's name for it.
+        came_empty: Whether it has once finished with no result.
+    """
 
-    def start(self) -> None:
-        """Submit the job, unless this run or an earlier one already has."""
-        executable = self.executable
-        if isinstance(executable, RemoteExecutable) and not self.journal.get(self.key, "job"):
-            job_id = self._retrying(executable, "submitting a job")(self._submit, executable)
-            self.journal.put(self.key, "job", job_id.encode())
+    part: str
+    inputs: Tensor
+    weights: Tensor
+    usage: Usage
+    budget: str | None = None
+    tag: str | None = None
+    id: str | None = None
+    date: str | None = None
+    came_empty: bool = False
+    result: bytes | None = None
 
-    def _submit(self, executable: RemoteExecutable) -> str:
+    @property
+    def is_paid(self) -> bool:
+        return self.id is not None or self.result is not None
+
+
+class Jobs:
+    """The jobs of the journalled call that `experiments` is in, for one executable."""
+
+    def __init__(self, experiments: Experiments, executable: Any, jobs: Sequence[Job]) -> None:
+        self.experiments, self.executable, self.jobs = experiments, executable, jobs
+        self.call, self.budget = experiments.call, experiments.budget
+        self.service = executable if isinstance(executable, Service) else None
+
+    def results(self, adopt: Callable[[Job, int], None]) -> list[Tensor]:
+        """Each job's outputs (G, R, O). `adopt` fills in a new job from a journal of format 1."""
+        self._load(adopt)
+        earlier = {job.part for job in self.jobs if job.is_paid}
+        self._charge()
+        try:
+            if self.service is None:
+                self._compute()
+            else:
+                # All jobs queue together, and only then do we wait.
+                self._submit_all(self.service)
+                self._collect_all(self.service)
+        except BaseException:
+            self._refund()
+            raise
+        for job in self.jobs:
+            was_there = job.part in earlier
+            since = job.date if was_there else None
+            self.experiments.report(job.usage, was_there and self._is_replay(job), since)
+        return [
+            torch.tensor(np.frombuffer(job.result or b"")).view(*job.inputs.shape[:2], -1)
+            for job in self.jobs
+        ]
+
+    def _is_replay(self, job: Job) -> bool:
+        # Format 1 did not record whether an experiment had finished.
+        return self.call.replayed or job.date == UNKNOWN_DATE
+
+    def _load(self, adopt: Callable[[Job, int], None]) -> None:
+        rows = self.call.journal.execute("SELECT * FROM jobs_v2 WHERE call = ?", self.call.id)
+        stored = {row["part"]: row for row in rows}
+        for place, job in enumerate(self.jobs):
+            if job.part in stored:
+                vars(job).update({name: stored[job.part][name] for name in _STORED})
+            else:
+                adopt(job, place)
+
+    def _save(self, *jobs: Job) -> None:
+        rows = [
+            (self.call.id, job.part, job.usage.shots, *(getattr(job, name) for name in _STORED))
+            for job in jobs
+        ]
+        with self.call.journal.transaction() as database:
+            database.executemany("REPLACE INTO jobs_v2 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def _charge(self) -> None:
+        """A budget covers a whole experiment, so that running it again can never spend more."""
+        new = [job for job in self.jobs if job.budget != self.budget.id]
+        self._save(*self.jobs)
+        self.budget.spend(sum((job.usage for job in new), Usage()))
+        for job in new:
+            job.budget = self.budget.id
+            if job.is_paid:
+                self.experiments.count(job.usage, self._is_replay(job))
+        self._save(*new)
+
+    def _refund(self) -> None:
+        """Give back the shots of the jobs that were never started, or that failed."""
+        unused = [job for job in self.jobs if not job.is_paid and job.tag is None]
+        for job in unused:
+            job.budget = None
+        self._save(*unused)
+        self.budget.refund(sum(job.usage.shots for job in unused))
+
+    def _started(self, job: Job) -> None:
+        job.date = now()
+        self._save(job)
+        self.experiments.count(job.usage)
+
+    def _compute(self) -> None:
+        for job in self.jobs:
+            if job.result is None:
+                job.result = _as_bytes(self.executable.forward(job.inputs, job.weights))
+                self._started(job)
+
+    def _submit_all(self, service: Service) -> None:
+        try:
+            for job in self.jobs:
+                if not job.is_paid:
+                    submit = partial(self._submit, service, job)
+                    job.id = persistently(service, "submitting a job", submit)
+                    self._started(job)
+        finally:
+            service.submitted()
+
+    def _submit(self, service: Service, job: Job) -> str:
         # The tag is written first. A crash or a lost reply can leave a job running whose id we
         # never saw, and the tag is how it is found.
-        if tag := self.journal.get(self.key, "tag"):
-            if found := executable.find(tag.decode()):
-                return found[0]
-        else:
-            tag = f"qspeech-{np.random.default_rng().bytes(12).hex()}".encode()
-            self.journal.put(self.key, "tag", tag)
-        return executable.submit(self.inputs, self.weights, tag.decode())
-
-    def result(self) -> Tensor:
-        """The outputs (G, R, O), from the journal if it has them."""
-        stored = self.journal.get(self.key, "result")
-        if stored is None:
-            stored = self._compute().to(torch.float64).numpy(force=True).tobytes()
-            self.journal.put(self.key, "result", stored)
-        return torch.tensor(np.frombuffer(stored)).view(*self.inputs.shape[:2], -1)
-
-    def _compute(self) -> Tensor:
-        executable = self.executable
-        if not isinstance(executable, RemoteExecutable):
-            return executable.forward(self.inputs, self.weights)
-        job_id = (self.journal.get(self.key, "job") or b"").decode()
+        if job.tag is not None and (found := service.find(job.tag)):
+            return found[0]
+        is_first_try, job.tag = job.tag is None, job.tag or f"qspeech-{uuid.uuid4().hex[:24]}"
+        self._save(job)
         try:
-            return self._retrying(executable, f"collecting job {job_id}")(
-                executable.collect, job_id
-            )
-        except TimeoutError:
-            raise JobError(
-                f"job {job_id} has not finished. It was not cancelled: run again to collect it"
-            ) from None
-        except JobError as error:
-            if not isinstance(error, _Unreachable):
-                # It will never give a result, so a rerun may submit it anew.
-                for field in ("job", "tag"):
-                    self.journal.put(self.key, field, b"")
+            return service.submit(job.inputs, job.weights, job.tag)
+        except ServiceError:
+            if is_first_try:
+                job.tag = None
             raise
 
-    @staticmethod
-    def _retrying(executable: RemoteExecutable, action: str) -> Retrying:
-        def give_up(state: object) -> None:
-            # The SDK's own message may quote a request with its credentials, so only its type goes.
-            kind = type(state.outcome.exception()).__name__  # type: ignore[attr-defined]
-            raise _Unreachable(f"{action} failed {ATTEMPTS} times with {kind}; run again to go on")
+    def _collect_all(self, service: Service) -> None:
+        """Every job is looked at, so that one rerun replaces all those that failed."""
+        problems = []
+        for job in (job for job in self.jobs if job.result is None):
+            try:
+                job.result = _as_bytes(self._collect(service, job))
+            except TimeoutError:
+                problems.append(
+                    f"job {job.id} has not finished. It was not cancelled: run again to collect it"
+                )
+                break
+            except ServiceError as error:
+                raise type(error)("; ".join([*problems, str(error)])) from None
+            except JobError as error:
+                problems.append(str(error))
+                job.tag, job.id, job.came_empty = None, None, False
+            self._save(job)
+        if problems:
+            raise JobError("; ".join(problems))
 
-        return Retrying(
-            retry=retry_if_exception_type(executable.transient),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_exponential(multiplier=FIRST_WAIT_SECONDS),
-            retry_error_callback=give_up,
-        )
+    def _collect(self, service: Service, job: Job) -> Tensor:
+        for _ in range(2):
+            collect = partial(service.collect, str(job.id))
+            if (result := persistently(service, f"collecting job {job.id}", collect)) is not None:
+                return result
+        if job.came_empty:
+            raise JobError(f"job {job.id} still has no result; run again to submit it anew")
+        # The result may only be late, and a new job costs money.
+        for other in self.jobs:
+            other.came_empty = other.result is None
+        self._save(*self.jobs)
+        raise ServiceError(f"job {job.id} finished with an empty result; run again to ask for it")
 
 
-class _Unreachable(JobError):
-    """The service did not answer, so the job's fate is unknown."""
+def _as_bytes(outputs: Any) -> bytes:
+    return torch.as_tensor(outputs).numpy(force=True).astype(np.float64).tobytes()

@@ -1,20 +1,27 @@
 """Between the core and a backend's executable: the budget, chunks, the journal and NaN."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import starmap
 
 import torch
 from torch import Tensor
 
 from .._errors import BackendError
 from .._ir.circuit import Circuit
+from .._ir.measurement import Measurement, observable_name
 from .._lowering.bases import group_outputs
 from .._plugins.backend import Backend
-from .._plugins.executable import Executable, RemoteExecutable
-from .._remote.budget import Usage
+from .._plugins.executable import Executable
+from .._plugins.program_backend import ProgramExecutable
+from .._remote.jobs import Job, Jobs
+from .._remote.usage import Usage
+from .format_1 import Format1Jobs
 
 
 class Metered(Executable):
-    """Charges each call to the backend's meter, and skips it in a dry run."""
+    """Charges each call to the backend's budget, and skips it in a dry run."""
 
     def __init__(self, backend: Backend, circuit: Circuit, noise_scale: int = 1) -> None:
         self.backend, self.circuit = backend, circuit
@@ -38,12 +45,19 @@ class Metered(Executable):
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
         groups, rows = inputs.shape[:2]
-        if self.backend.meter.charge(self.usage(groups, rows)) and groups * rows:
-            return self._execute(inputs, weights)
+        usage = self.usage(groups, rows)
+        if not self.backend.experiments.rehearse(usage) and groups * rows:
+            return self._execute(inputs, weights, usage)
         connected = 0 * (inputs.sum(-1) + weights.sum(-1, keepdim=True))
         return connected[..., None] + inputs.new_zeros(self.circuit.n_outputs)
 
-    def _execute(self, inputs: Tensor, weights: Tensor) -> Tensor:
+    def _charge(self, usage: Usage) -> None:
+        self.backend.budget.spend(usage)
+        self.backend.experiments.count(usage)
+        self.backend.experiments.report(usage)
+
+    def _execute(self, inputs: Tensor, weights: Tensor, usage: Usage) -> Tensor:
+        self._charge(usage)
         return self.inner.forward(inputs, weights)
 
 
@@ -51,7 +65,8 @@ class Dispatched(Metered):
     """Feeds a forward-only executable finite float64 rows, no more than it takes at once."""
 
     def _pieces(self, groups: int, rows: int) -> Iterator[tuple[slice, slice]]:
-        limit = self.inner.max_rows
+        wanted = self.backend.options.job_rows or self.inner.job_rows
+        limit = min(self.inner.max_rows, wanted or self.inner.max_rows)
         together = max(1, limit // max(rows, 1))
         for group in range(0, groups, together):
             for row in range(0, rows, limit):
@@ -60,14 +75,19 @@ class Dispatched(Metered):
     def _jobs(self, groups: int, rows: int) -> int:
         return sum(1 for _ in self._pieces(groups, rows))
 
-    def _execute(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        x, w = (tensor.detach().to("cpu", torch.float64) for tensor in (inputs, weights))
+    def _execute(self, inputs: Tensor, weights: Tensor, usage: Usage) -> Tensor:
+        x, w = (tensor.detach().cpu().double() for tensor in (inputs, weights))
         # SDKs turn NaN into an exception or, worse, into a plausible count.
         valid = x.isfinite().all(-1) & w.isfinite().all(-1, keepdim=True)
         x, w = x.nan_to_num(0, 0, 0), w.nan_to_num(0, 0, 0)
         pieces = list(self._pieces(*x.shape[:2]))
         outputs = x.new_empty(*x.shape[:2], self.circuit.n_outputs)
-        results = self._results([(x[groups, rows], w[groups]) for groups, rows in pieces])
+        calls = [(x[groups, rows], w[groups]) for groups, rows in pieces]
+        if self.backend.journal is None:
+            self._charge(usage)
+            results: Iterable[Tensor] = starmap(self.inner.forward, calls)
+        else:
+            results = self._as_jobs(calls)
         for piece, result in zip(pieces, results, strict=True):
             result = torch.as_tensor(result)
             if result.shape != outputs[piece].shape:
@@ -77,28 +97,49 @@ class Dispatched(Metered):
                 )
             outputs[piece] = result
         outputs[~valid] = torch.nan
-        return outputs.to(inputs)
+        return outputs.to(inputs.dtype).to(inputs.device)
 
-    def _results(self, calls: list[tuple[Tensor, Tensor]]) -> Iterator[Tensor]:
-        backend, journal = self.backend, self.backend.journal
-        if journal is None:
-            yield from (self.inner.forward(x, w) for x, w in calls)
-            return
-        from .._remote.jobs import Job
+    @cached_property
+    def _format_1(self) -> Format1Jobs:
+        return Format1Jobs(self.backend, self.circuit, self.noise_scale, self.inner)
 
-        what = (backend.label, backend.target, backend.qpu, backend.noise, backend.shots)
-        request = repr((what, backend.seed, self.circuit, self.noise_scale)).encode()
-        jobs = []
-        for place, (x, w) in enumerate(calls):
-            shape = repr((place, tuple(x.shape))).encode()
-            key = journal.key(request, shape, x.numpy().tobytes(), w.numpy().tobytes())
-            jobs.append(Job(self.inner, journal, key, x, w))
-        # All jobs queue together, and only then do we wait.
-        for job in jobs:
-            job.start()
-        if isinstance(self.inner, RemoteExecutable):
-            self.inner.submitted()
-        results = [job.result() for job in jobs]
-        for job in jobs:
-            journal.answered(job.key)
-        yield from results
+    def _as_jobs(self, calls: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+        observables = str(self.circuit.measurement.observables).encode()
+        name = f"{hashlib.sha256(observables).hexdigest()[:12]} x{self.noise_scale}"
+        jobs = [
+            Job(f"{name} {tuple(x.shape[:2])} {place}", x, w, self.usage(*x.shape[:2]))
+            for place, (x, w) in enumerate(calls)
+        ]
+        return Jobs(self.backend.experiments, self.inner, jobs).results(self._format_1.adopt)
+
+
+class BasisByBasis(Executable):
+    """Each measurement basis as jobs of its own, so that a failure in one repeats no other."""
+
+    def __init__(self, backend: Backend, circuit: Circuit, noise_scale: int) -> None:
+        strings = circuit.measurement.strings or ()
+        bases = [outputs for _, outputs in group_outputs(circuit)]
+        measurements = (Measurement(observable_name(strings[o]) for o in basis) for basis in bases)
+        self.parts = [Dispatched(backend, circuit.measuring(m), noise_scale) for m in measurements]
+        self.order = torch.tensor([output for basis in bases for output in basis]).argsort()
+        self.backend = backend
+
+    def usage(self, groups: int, rows: int) -> Usage:
+        return sum((part.usage(groups, rows) for part in self.parts), Usage())
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        self.backend.experiments.require(self.usage(*inputs.shape[:2]))
+        return torch.cat([part.forward(inputs, weights) for part in self.parts], -1)[
+            ..., self.order
+        ]
+
+
+def dispatched(backend: Backend, circuit: Circuit, noise_scale: int = 1) -> Executable:
+    """A backend's executable for a circuit, behind whatever must stand between it and the core."""
+    if backend.capabilities.differentiable:
+        return Metered(backend, circuit, noise_scale)
+    whole = Dispatched(backend, circuit, noise_scale)
+    pays_for_each_basis = backend.remote and isinstance(whole.inner, ProgramExecutable)
+    if pays_for_each_basis and whole.n_bases > 1:
+        return BasisByBasis(backend, circuit, noise_scale)
+    return whole

@@ -13,11 +13,15 @@ from .._ir.circuit import Circuit
 from .._ir.measurement import Measurement, PauliString, observable_name
 from .._plugins.backend import Backend
 from .._plugins.executable import Executable
-from .._remote.budget import Meter, Usage
+from .._remote.usage import Usage
+from .format_1 import first_correction
 
 # Richardson extrapolation: the parabola through noise scales 1, 3 and 5, read at 0.
 _RICHARDSON = {1: 15 / 8, 3: -10 / 8, 5: 3 / 8}
 _MAX_READOUT_WEIGHT = 12
+
+ReadoutErrors = dict[int, tuple[float, float]]
+"""(P(1|0), P(0|1)) of each measured qubit."""
 
 
 def expand_readout(
@@ -49,15 +53,15 @@ def apply_per_qubit(matrices: Tensor, values: Tensor) -> Tensor:
 class ZeroNoise(Executable):
     """Runs the circuit with its two-qubit gates folded to 1, 3 and 5 times their number."""
 
-    def __init__(self, compile_folded: Callable[[int], Executable], meter: Meter) -> None:
+    def __init__(self, compile_folded: Callable[[int], Executable], backend: Backend) -> None:
         self.folded = {scale: compile_folded(scale) for scale in _RICHARDSON}
-        self.meter = meter
+        self.backend = backend
 
     def usage(self, groups: int, rows: int) -> Usage:
         return sum((each.usage(groups, rows) for each in self.folded.values()), Usage())
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        self.meter.require(self.usage(*inputs.shape[:2]))
+        self.backend.experiments.require(self.usage(*inputs.shape[:2]))
         terms = [c * self.folded[s].forward(inputs, weights) for s, c in _RICHARDSON.items()]
         return torch.stack(terms).sum(0)
 
@@ -66,10 +70,13 @@ class ReadoutCorrected(Executable):
     """Inverts each measured qubit's calibrated confusion matrix. It costs no extra evaluation."""
 
     def __init__(
-        self, backend: Backend, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable]
+        self,
+        backend: Backend,
+        circuit: Circuit,
+        errors: ReadoutErrors,
+        compile_circuit: Callable[[Circuit], Executable],
     ) -> None:
         self.backend, self.circuit = backend, circuit
-        errors = backend.readout_errors(circuit)
         if any(abs(1 - up - down) < 1e-3 for up, down in errors.values()):
             raise BackendError(f"readout errors {errors} erase the outcome; nothing can correct it")
         strings = circuit.measurement.strings
@@ -100,24 +107,9 @@ class ReadoutCorrected(Executable):
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
         read = self.inner.forward(inputs, weights)
-        correction = self._as_first_used(inputs, weights).to(read)
+        earlier = first_correction(self.backend, self.circuit, inputs, weights)
+        correction = self.correction if earlier is None else earlier.view_as(self.correction)
+        correction = correction.to(read.dtype).to(read.device)
         if self.of_probabilities:
             return apply_per_qubit(correction, read)
         return read @ correction[:-1] + correction[-1]
-
-    def _as_first_used(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        """The correction that these rows got when they were run.
-
-        After a recalibration, a rerun would otherwise correct journalled results differently, hand
-        the next layer other inputs, and pay for that layer again.
-        """
-        journal = self.backend.journal
-        if journal is None or self.backend.meter.rehearsal is not None:
-            return self.correction
-        values = (tensor.numpy(force=True).tobytes() for tensor in (inputs, weights))
-        key = journal.key(repr((self.backend, self.circuit)).encode(), *values)
-        journal.answered(key)
-        if stored := journal.get(key, "correction"):
-            return torch.tensor(np.frombuffer(stored)).view(self.correction.shape)
-        journal.put(key, "correction", self.correction.numpy().tobytes())
-        return self.correction

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -10,11 +10,12 @@ from torch import Tensor
 
 from .._errors import CircuitError
 from .._ir.circuit import Circuit
-from .._plugins.backend import Backend, get_backend
+from .._plugins.backend import Backend, shared_backend
 from .._plugins.executable import Executable
 from . import compiled
-from .dispatch import Dispatched, Metered
-from .mitigation import ReadoutCorrected, ZeroNoise
+from .dispatch import dispatched
+from .journalled import Journalled
+from .mitigation import ReadoutCorrected, ReadoutErrors, ZeroNoise
 from .shift import ParameterShift
 from .surrogate import Surrogate
 
@@ -22,21 +23,27 @@ _KEPT_CIRCUITS = 256
 _WORKING_DTYPES = (torch.float32, torch.float64)
 
 
-def _build(backend: Backend, circuit: Circuit) -> Executable:
-    """From the inside out: dispatch, extrapolation, readout correction, gradients, surrogate."""
-    differentiable = backend.capabilities.differentiable
-    dispatch = Metered if differentiable else Dispatched
-
+def _mitigated(
+    backend: Backend, circuit: Circuit, errors: ReadoutErrors | None = None
+) -> Executable:
     def extrapolated(circuit: Circuit) -> Executable:
-        return ZeroNoise(partial(dispatch, backend, circuit), backend.meter)
+        if "zne" in backend.mitigate:
+            return ZeroNoise(partial(dispatched, backend, circuit), backend)
+        return dispatched(backend, circuit)
 
-    build: Callable[[Circuit], Executable] = partial(dispatch, backend)
-    if "zne" in backend.mitigate:
-        build = extrapolated
-    if "readout" in backend.mitigate:
-        build = partial(ReadoutCorrected, backend, compile_circuit=build)
-    if not differentiable:
-        build = partial(ParameterShift, compile_circuit=build, meter=backend.meter)
+    if "readout" not in backend.mitigate:
+        return extrapolated(circuit)
+    errors = errors or backend.readout_errors(circuit)
+    return ReadoutCorrected(backend, circuit, errors, extrapolated)
+
+
+def _build(backend: Backend, circuit: Circuit) -> Executable:
+    """From the inside out: dispatch, mitigation, the journal, gradients and the surrogate."""
+    build: Callable[..., Executable] = partial(_mitigated, backend)
+    if backend.journal is not None:
+        build = partial(Journalled, backend, compile_circuit=build)
+    if not backend.capabilities.differentiable:
+        build = partial(ParameterShift, backend, compile_circuit=build)
     if backend.surrogate:
         build = partial(Surrogate, backend, compile_circuit=build)
     return build(circuit)
@@ -77,7 +84,7 @@ class Runner:
 
     @property
     def executable(self) -> Executable:
-        if self._free and self.backend.meter.rehearsal is None:
+        if self._free and self.backend.experiments.rehearsal is None:
             return self._wrapped.inner  # type: ignore[attr-defined]
         return self._wrapped
 
@@ -89,8 +96,14 @@ class Runner:
         if weights.dtype != dtype:
             weights = weights.to(dtype)
         if torch.compiler.is_dynamo_compiling():
-            return compiled.run(inputs, weights, self.handle, self.n_outputs)
+            return self._as_operator(inputs, weights)
         return self.call(inputs, weights)
+
+    def _as_operator(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        if self._free:
+            return compiled.run(inputs, weights, self.handle, self.n_outputs)
+        wanted = (torch.is_grad_enabled() and t.requires_grad for t in (inputs, weights))
+        return compiled.run_once(inputs, weights, self.handle, self.n_outputs, *wanted)[0]
 
     def call(self, inputs: Tensor, weights: Tensor) -> Tensor:
         """`__call__` for tensors of the right shapes and one working dtype."""
@@ -112,7 +125,7 @@ class Runner:
         x, w = inputs.to(working), weights.to(working)
         with torch.autocast(device, enabled=False):
             if torch.compiler.is_dynamo_compiling():
-                outputs = compiled.run(x, w, self.handle, self.n_outputs)
+                outputs = self._as_operator(x, w)
             else:
                 outputs = self.call(x, w)
         return outputs.to(inputs.dtype) if kept else outputs
@@ -149,12 +162,6 @@ class Runner:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Runner.of, (self.circuit, self.backend)
-
-
-@cache
-def shared_backend(name: str) -> Backend:
-    """The one optionless backend that a bare name stands for, so that its plans are reused."""
-    return get_backend(name)
 
 
 def run(

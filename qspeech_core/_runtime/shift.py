@@ -12,8 +12,9 @@ from torch.autograd.function import once_differentiable
 from .._ir.angles import Input, Parameter, Weight
 from .._ir.circuit import Circuit
 from .._ir.gates import GATES, Gate
+from .._plugins.backend import Backend
 from .._plugins.executable import Executable
-from .._remote.budget import Meter, Usage
+from .._remote.usage import Usage
 
 # f'(θ) = Σ c·(f(θ + s) − f(θ − s)) over these (s, c). A controlled rotation has two frequencies.
 _PAULI_RULE = [(math.pi / 2, 0.5)]
@@ -65,10 +66,10 @@ class ParameterShift(Executable):
     """Shifts each gate on its own; autograd then adds up scales and shared parameters."""
 
     def __init__(
-        self, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable], meter: Meter
+        self, backend: Backend, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable]
     ) -> None:
         self.inner = compile_circuit(unshared(circuit))
-        self.meter = meter
+        self.backend = backend
         self.input_angles, self.weight_angles = circuit.angles(Input), circuit.angles(Weight)
         self.input_rule, self.weight_rule = _rule(circuit, Input), _rule(circuit, Weight)
 
@@ -89,7 +90,9 @@ class ParameterShift(Executable):
         x_shifts, x_terms = (table.to(x) for table in self.input_rule)
         w_shifts, w_terms = (table.to(w) for table in self.weight_rule)
         x_count, w_count = len(x_shifts) * wanted[0], len(w_shifts) * wanted[1]
-        self.meter.require(self.usage(groups, rows * x_count) + self.usage(groups * w_count, rows))
+        self.backend.experiments.require(
+            self.usage(groups, rows * x_count) + self.usage(groups * w_count, rows)
+        )
         grad_x = grad_w = None
         if wanted[0]:
             y = self.inner.forward((x[:, :, None] + x_shifts).flatten(1, 2), w)

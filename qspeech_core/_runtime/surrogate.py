@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from .._ir.circuit import Circuit
 from .._ir.gates import GATES
 from .._plugins.backend import Backend
 from .._plugins.executable import Executable
+from .._remote.experiment import Experiment
 
 MAX_INPUTS = 8
 CHECKED_ROWS = 4
@@ -33,6 +35,9 @@ class Surrogate(Executable):
         nodes = [_NODES / scale for scale in self.scales]
         self.grid = torch.cartesian_prod(*nodes).reshape(-1, len(nodes))
         self._fits: dict[bytes, Tensor] = {}
+        self._of_experiments: WeakKeyDictionary[Experiment, dict[bytes, Tensor]] = (
+            WeakKeyDictionary()
+        )
         self._rehearsal: object = None
         self._rehearsed: dict[bytes, Tensor] = {}
 
@@ -42,7 +47,7 @@ class Surrogate(Executable):
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
         if torch.is_grad_enabled() and weights.requires_grad:
             return self._interpolate(inputs, self._fit(inputs, weights))
-        fits, key = self._cache(), weights.double().numpy(force=True).tobytes()
+        fits, key = self._cache(), weights.numpy(force=True).tobytes()
         if key not in fits:
             if len(fits) >= 1024:
                 fits.clear()
@@ -50,12 +55,16 @@ class Surrogate(Executable):
         return self._interpolate(inputs, fits[key].to(inputs, copy=True))
 
     def _cache(self) -> dict[bytes, Tensor]:
-        """The real fits, or in a dry run a scratch copy, so that its zeros never outlive it."""
-        rehearsal = self.backend.meter.rehearsal
-        if rehearsal is None:
-            return self._fits
-        if rehearsal is not self._rehearsal:
-            self._rehearsal, self._rehearsed = rehearsal, dict(self._fits)
+        """The fits that may be reused. Each experiment takes samples of its own."""
+        experiments = self.backend.experiments
+        experiment, fits = experiments.current, self._fits
+        if experiment is not None:
+            fits = self._of_experiments.setdefault(experiment, {})
+        if experiments.rehearsal is None:
+            return fits
+        # A dry run gets a scratch copy, so that its zeros never outlive it.
+        if experiments.rehearsal is not self._rehearsal:
+            self._rehearsal, self._rehearsed = experiments.rehearsal, dict(fits)
         return self._rehearsed
 
     def _fit(self, inputs: Tensor, weights: Tensor) -> Tensor:
@@ -65,9 +74,9 @@ class Surrogate(Executable):
         grid = self.grid.to(inputs).expand(len(inputs), -1, -1)
         outputs = self.inner.forward(torch.cat([grid, checked], 1), weights)
         table, executed = outputs.split([len(self.grid), checked.shape[1]], 1)
-        if executed.numel() and self.backend.meter.rehearsal is None:
+        if executed.numel() and not self.backend.rehearsing:
             error = (self._interpolate(checked, table) - executed).abs().nan_to_num().max().item()
-            self.backend.surrogate_error = max(error, self.backend.surrogate_error or 0.0)
+            self.backend.experiments.note_surrogate_error(error)
         return table
 
     def _interpolate(self, inputs: Tensor, table: Tensor) -> Tensor:

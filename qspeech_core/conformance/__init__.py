@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from .._errors import BackendError
+from .._errors import BackendError, QSpeechError
 from .._ir.angles import Input, Weight
 from .._ir.circuit import Circuit, Encoding, Variational
 from .._ir.gates import GATES, Gate
@@ -25,7 +25,7 @@ _SIGMAS = 5.5
 _SHOTS = 8192
 
 
-class _NotApplicableError(Exception):
+class _NotApplicableError(QSpeechError):
     """The backend does not claim the capability that a check is about."""
 
 

@@ -2,6 +2,7 @@
 
 import cirq
 import cirq_google
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
@@ -51,3 +52,46 @@ def test_google_processors(qpu):
 
     routed = get_backend("cirq", qpu=qpu, sampler=Validating(), remote=False, shots=20_000)
     assert standard_errors(run(CIRCUIT, x, w, routed), run(CIRCUIT, x, w), 20_000) < 4
+
+
+def moment_by_moment(circuit):
+    """Our twin has no idling, so Cirq's model meets each gate alone."""
+    return [cirq.Circuit(operation) for operation in circuit.all_operations()]
+
+
+@pytest.mark.parametrize("qpu", ["rainbow", "weber", "willow_pink"])
+def test_googles_twin_agrees_with_cirqs_own_noise_model(qpu):
+    """Cirq adds its noise to the circuit that a sampler gets, and simulates that by itself."""
+    x, w = (t.detach() for t in random_arguments(CIRCUIT, 1))
+    properties = cirq_google.engine.load_device_noise_properties(qpu)
+    model, sent = cirq_google.NoiseModelFromGoogleNoiseProperties(properties), []
+
+    class Recording(cirq.Sampler):
+        def run_sweep(self, program, params, repetitions=1):
+            sent.extend(cirq.resolve_parameters(program, values) for values in params)
+            return cirq.Simulator().run_sweep(program, params, repetitions)
+
+    run(CIRCUIT, x, w, get_backend("cirq", qpu=qpu, sampler=Recording(), remote=False, shots=1))
+    (circuit,) = sent
+    (read,) = (op.qubits for op in circuit.all_operations() if cirq.is_measurement(op))
+    noisy = (
+        op for alone in moment_by_moment(circuit) for op in alone.with_noise(model).all_operations()
+    )
+    state = cirq.DensityMatrixSimulator(dtype=np.complex128).simulate(
+        cirq.Circuit(op for op in noisy if not cirq.is_measurement(op))
+    )
+    expected = [
+        cirq.Z(qubit)
+        .expectation_from_density_matrix(state.final_density_matrix, state.qubit_map)
+        .real
+        for qubit in read
+    ]
+    assert run(CIRCUIT, x, w, get_backend(qpu=qpu))[0].tolist() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("qpu", ["fake_torino", "fake_kingston"])
+@pytest.mark.parametrize("n_qubits", [1, 2])
+def test_small_circuits_land_on_good_qubits(qpu, n_qubits):
+    program = lower(get_template("low_qubit", n_qubits).circuit, get_device(qpu))
+    assert max(map(max, program.readout)) < 0.02
+    assert 0 not in program.physical

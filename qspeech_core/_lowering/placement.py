@@ -1,0 +1,51 @@
+"""A circuit's route on a device, kept so that a later calibration cannot move it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._ir.circuit import Circuit
+from .._ir.gate_json import gate_from_json, gate_to_json
+from .._ir.gates import Gate
+from .._ir.operations import Channel, Unitary
+from .device import Device
+
+
+def route_to_json(device: Device, circuit: Circuit) -> dict[str, Any]:
+    gates, ends = device.route(circuit)
+    return {"gates": list(map(_to_json, gates)), "ends": list(map(int, ends))}
+
+
+class Placed(Device):
+    """`device`, with the route that `route_to_json` gave."""
+
+    def __init__(self, device: Device, route: dict[str, Any]) -> None:
+        self.device, self.gates, self.ends = (
+            device,
+            list(map(_from_json, route["gates"])),
+            route["ends"],
+        )
+
+    def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
+        return self.gates, self.ends
+
+    def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
+        return self.device.channels(gate)
+
+    def readout(self, qubit: int) -> tuple[float, float]:
+        return self.device.readout(qubit)
+
+
+def _to_json(gate: Gate | Unitary) -> Any:
+    if isinstance(gate, Gate):
+        return gate_to_json(gate)
+    matrix = [gate.matrix.real.tolist(), gate.matrix.imag.tolist()]
+    return {"name": gate.name, "qubits": list(map(int, gate.qubits)), "matrix": matrix}
+
+
+def _from_json(data: Any) -> Gate | Unitary:
+    if isinstance(data, list):
+        return gate_from_json(data)
+    real, imaginary = np.array(data["matrix"])
+    return Unitary(data["name"], tuple(data["qubits"]), real + 1j * imaginary)

@@ -1,0 +1,58 @@
+"""The core's hooks: backends, devices and templates."""
+
+from collections.abc import Mapping
+
+from .._lowering.device import Device
+from .._templates import families
+from .._templates.template import Template
+from .registry import Extension, Factory, hookimpl, hookspec
+
+BACKENDS = Extension("qspeech_backends", "backend")
+DEVICES = Extension("qspeech_devices", "device")
+TEMPLATES = Extension("qspeech_templates", "template")
+
+
+class Hooks:
+    """What a plugin may implement. Each returns factories that import their SDK when called."""
+
+    @hookspec
+    def qspeech_backends(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
+        """Names and `factory(**options) -> Backend`; usually the class itself."""
+
+    @hookspec
+    def qspeech_devices(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
+        """Names or patterns such as "fake_*", and `factory(name) -> Device`."""
+
+    @hookspec
+    def qspeech_templates(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
+        """Names and `factory(n_qubits, depth) -> Template`."""
+
+
+@hookimpl
+def qspeech_templates() -> Mapping[str, Factory]:
+    return families.BUILT_IN
+
+
+def register_backend(name: str, factory: Factory) -> None:
+    """Add a backend to this process, as an installed plugin would."""
+    BACKENDS.register(name, factory)
+
+
+def register_device(name: str, factory: Factory) -> None:
+    """Add a calibrated device to this process, as an installed plugin would."""
+    DEVICES.register(name, factory)
+
+
+def register_template(name: str, factory: Factory) -> None:
+    """Add a template to this process, as an installed plugin would."""
+    TEMPLATES.register(name, factory)
+
+
+def get_device(name: str) -> Device:
+    """The calibrated device of this name, from its vendor's plugin."""
+    return DEVICES.lookup(name)(name)
+
+
+def get_template(name: str, n_qubits: int = 4, depth: int = 1) -> Template:
+    """The named template at this size."""
+    return TEMPLATES.lookup(name)(*families.checked_size(n_qubits, depth))
