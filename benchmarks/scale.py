@@ -15,10 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
-from qspeech.commands.config import CommandsConfig
-from qspeech.commands.recipe import CommandsRecipe
-from qspeech.data.audio import audio_files, read_audio, write_wav
+from qspeech.classify.recipe import ClassifyRecipe
+from qspeech.commands.run import CommandsRun
+from qspeech.data.audio import read_audio, write_wav
+from qspeech.data.files import audio_files
 from qspeech.storage.folder import RunFolder
+from qspeech.training import corpus
+from qspeech.training.settings import settings
 
 from .timing import print_table
 
@@ -58,7 +61,9 @@ def scoring(folder: Path) -> Iterator[list[str]]:
 
 def loading_seconds(data: Path) -> float:
     """The time to read one epoch's batches from the cache, before augmentation."""
-    recipe = CommandsRecipe(CommandsConfig(), data)
+    config, source = settings("commands", data, None, {})
+    splits = corpus.training_splits(CommandsRun, config, corpus.read(CommandsRun, config, data))
+    recipe = ClassifyRecipe(config, splits, source, None)
     clips, start = recipe.splits["train"], time.perf_counter()
     for batch in recipe.batches("train", np.random.default_rng(0)):
         recipe.load([clips[place] for place in batch], None)

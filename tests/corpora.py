@@ -4,6 +4,9 @@ import numpy as np
 import torch
 
 from qspeech.data.audio import encode_audio
+from qspeech.data.corpora.request import Request
+from qspeech.data.splits import Splitter
+from qspeech.task.hooks import get_task
 
 PITCHES = {"low": 300, "mid": 700, "high": 1600}
 SETTINGS = {
@@ -121,3 +124,11 @@ def encoder(kind="wavlm", large=True):
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
         return transformers.AutoModel.from_config(shape)
+
+
+def splits_of(path, task="commands", **settings):
+    """A corpus as training would divide it, before copies are left out."""
+    kind = get_task(task).run_type
+    config = kind.config_type.checked(settings)
+    corpus = kind.read(path, Request(kind.target, config.columns, config.pattern))
+    return Splitter(kind.target, config.speakers_apart).splits(corpus, config.fold)

@@ -58,7 +58,7 @@ def test_page(page, workplace, cli, settings):
             exec(code, namespace)
         elif language == "yaml":
             (workplace / "grid.yaml").write_text(code)
-            assert plan("commands", "grid.yaml", None, None, None, None, {}).arms
+            assert plan("commands", ".", "grid.yaml", None, None, None, None, None, {}).arms
         for line in re.findall(r"^qspeech (?!demo).*", code, re.M):
             with pytest.MonkeyPatch.context() as patch:
                 if "ibm_" in line:

@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pennylane as qp
 import pytest
+import torch
+from torch.testing import assert_close
 from uv import find_uv_bin
 
 from qspeech_core._plugins.registry import registry
@@ -14,10 +17,26 @@ from qspeech_core._plugins.registry import registry
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-@pytest.mark.parametrize("name", ["convert_a_model.py", "custom_template.py"])
-def test_example(name, clean_registry, capsys):
-    runpy.run_path(str(EXAMPLES / name))
-    assert capsys.readouterr().out
+def test_the_converted_model_is_quantum_and_has_learned(clean_registry):
+    found = runpy.run_path(str(EXAMPLES / "convert_a_model.py"))
+    assert found["model"].converted_layers == {"memory": "GRU → QGRU"}
+    waveforms, labels = found["chirps"](500)
+    assert (found["model"](waveforms).argmax(1) == labels).float().mean() > 0.9
+
+
+def test_the_custom_template_is_the_circuit_that_it_describes(clean_registry):
+    bank, x = runpy.run_path(str(EXAMPLES / "custom_template.py"))["layer"].bank, torch.randn(3)
+
+    @qp.qnode(qp.device("default.qubit"))
+    def ising(weights):
+        qp.AngleEmbedding(torch.pi * x.tanh(), range(3), "Y")
+        for layer in weights.view(2, 5):
+            qp.IsingZZ(layer[0], [0, 1])
+            qp.IsingZZ(layer[1], [1, 2])
+            qp.AngleEmbedding(layer[2:], range(3), "X")
+        return [qp.expval(qp.Z(qubit)) for qubit in range(3)]
+
+    assert_close(bank(x), torch.stack(ising(bank.vqc.weight[0])).float())
 
 
 def test_the_qulacs_plugin_installs_conforms_and_runs_qm5(

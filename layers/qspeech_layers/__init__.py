@@ -4,6 +4,7 @@ from ._attention import BlockAttention, QAttention, QSelfAttention
 from ._bank import CircuitBank
 from ._block import LowQubitVQC, QuantumHead
 from ._cells import QGRUCell, QLSTMCell
+from ._controls import apply_control
 from ._conv import QConv1d, QConv2d
 from ._convert import convert
 from ._options import QuantumOptions, with_one_backend
@@ -25,6 +26,7 @@ __all__ = [
     "QSelfAttention",
     "QuantumHead",
     "QuantumOptions",
+    "apply_control",
     "convert",
     "set_backend",
     "with_one_backend",

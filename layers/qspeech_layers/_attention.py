@@ -215,6 +215,7 @@ class QAttention(BlockAttention):
         )
         shape = add_bias_kv, add_zero_attn, kdim, vdim, batch_first
         super().__init__(embed_dim, num_heads, dropout, *shape, block=block, **factory)
+        self.has_bias = bias
         for projection in (self.query, self.key, self.value, self.output):
             cast(Blocks, projection).start_linear()
         if head_blocks:

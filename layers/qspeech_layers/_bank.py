@@ -38,7 +38,7 @@ class LinearControl(SelfInitialising):
         return outputs.reshape(*inputs.shape[:-1], self.weight.shape[-1])
 
 
-def _unentangled(circuit: Circuit) -> Circuit:
+def unentangled(circuit: Circuit) -> Circuit:
     stages = [
         Variational(gate for gate in stage.gates if len(gate.qubits) == 1)
         if isinstance(stage, Variational)
@@ -68,7 +68,7 @@ class CircuitBank(nn.Module):
         elif settings.control == "linear":
             self.vqc = LinearControl(circuit, count, **factory)
         else:
-            kept = _unentangled(circuit) if settings.control else circuit
+            kept = unentangled(circuit) if settings.control else circuit
             self.vqc = RowsFirstVQC(kept, count, settings.backend, **factory)
         self.in_features, self.out_features = count * self.template.width, count * n_outputs
 

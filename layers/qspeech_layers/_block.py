@@ -57,7 +57,7 @@ class Blocks(nn.Module):
         super().__init__()
         self.in_features = whole_number("the input size", in_features, 1)
         self.out_features = whole_number("the output size", out_features, 1)
-        self.count = count
+        self.count, self.has_bias = count, bias
         bank = CircuitBank(count * settings.n_circuits, settings, **factory)
         linear = settings, count, bias, nn.Linear
         self.down = projection(*linear, in_features, bank.in_features, **factory)

@@ -97,6 +97,7 @@ class QGRUCell(Cell):
     ) -> None:
         super().__init__()
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        self.has_bias = bias
         self.state_sizes = (hidden_size,)
         settings, factory = resolve(options), {"device": device, "dtype": dtype}
         both = hidden_size + input_size
@@ -157,6 +158,7 @@ class QLSTMCell(Cell):
     ) -> None:
         super().__init__()
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        self.has_bias = bias
         self.state_sizes = (proj_size or hidden_size, hidden_size)
         factory: dict[str, Any] = {"device": device, "dtype": dtype}
         both = self.state_sizes[0] + input_size

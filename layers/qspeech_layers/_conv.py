@@ -46,6 +46,7 @@ class _QConv(SelfInitialising):
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride, self.dilation = twin.kernel_size, twin.stride, twin.dilation
         self.padding, self.padding_mode = twin.padding, twin.padding_mode
+        self.has_bias = bias
         self.plain = options.get("projection") == "none"
         factory = {"device": device, "dtype": dtype}
         if self.plain:

@@ -24,7 +24,7 @@ _CONV = "in_channels out_channels kernel_size stride padding dilation groups pad
 _RECURRENT = "input_size hidden_size num_layers batch_first dropout bidirectional"
 _ATTENTION = "embed_dim num_heads dropout add_zero_attn kdim vdim batch_first"
 # Each twin, and the attributes that it takes as arguments.
-_TWINS: dict[type, tuple[Callable[..., nn.Module], str]] = {
+TWINS: dict[type, tuple[Callable[..., nn.Module], str]] = {
     nn.Conv1d: (QConv1d, _CONV),
     nn.Conv2d: (QConv2d, _CONV),
     nn.GRU: (QGRU, _RECURRENT),
@@ -36,9 +36,19 @@ _TWINS: dict[type, tuple[Callable[..., nn.Module], str]] = {
 }
 
 
+def twin_arguments(layer: nn.Module, twin: type) -> dict[str, Any]:
+    """What a layer of either kind shares with its twin, apart from its biases."""
+    arguments = {name: getattr(layer, name) for name in TWINS[twin][1].split()}
+    weight = next(layer.parameters(), None)
+    return (
+        arguments
+        if weight is None
+        else arguments | {"device": weight.device, "dtype": weight.dtype}
+    )
+
+
 def _twin(layer: nn.Module, options: QuantumOptions) -> nn.Module:
-    build, names = _TWINS[type(layer)]
-    arguments: dict[str, Any] = {name: getattr(layer, name) for name in names.split()}
+    build, arguments = TWINS[type(layer)][0], twin_arguments(layer, type(layer))
     if isinstance(layer, nn.MultiheadAttention):
         arguments |= {
             "bias": layer.in_proj_bias is not None,
@@ -46,9 +56,7 @@ def _twin(layer: nn.Module, options: QuantumOptions) -> nn.Module:
         }
     else:
         arguments["bias"] = layer.bias is not None and layer.bias is not False
-    weight = next(layer.parameters())
-    twin = build(**arguments, device=weight.device, dtype=weight.dtype, **options)
-    return twin.train(layer.training)
+    return build(**arguments, **options).train(layer.training)
 
 
 def _candidates(model: nn.Module) -> dict[str, nn.Module]:
@@ -60,7 +68,7 @@ def _candidates(model: nn.Module) -> dict[str, nn.Module]:
     return {
         name: module
         for name, module in modules.items()
-        if type(module) in _TWINS and not (name and name.rpartition(".")[0] in owners)
+        if type(module) in TWINS and not (name and name.rpartition(".")[0] in owners)
     }
 
 

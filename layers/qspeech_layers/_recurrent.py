@@ -141,7 +141,7 @@ class QGRU(_Recurrent):
         super().__init__(
             input_size, hidden_size, num_layers, batch_first, dropout, bidirectional, cell
         )
-        self.hidden_size, self.bias = hidden_size, bias
+        self.hidden_size, self.bias, self.has_bias = hidden_size, bias, bias
 
     def forward(self, input: Steps, hx: Tensor | None = None) -> tuple[Steps, Tensor]:
         output, (state,) = self._run(input, None if hx is None else (hx,))
@@ -177,6 +177,7 @@ class QLSTM(_Recurrent):
         )
         super().__init__(input_size, width, num_layers, batch_first, dropout, bidirectional, cell)
         self.hidden_size, self.bias, self.proj_size = hidden_size, bias, proj_size
+        self.has_bias = bias
 
     def forward(self, input: Steps, hx: tuple[Tensor, Tensor] | None = None) -> tuple[Steps, State]:
         return self._run(input, None if hx is None else tuple(hx))

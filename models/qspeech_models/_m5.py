@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,13 +10,15 @@ from torch import Tensor, nn
 from qspeech_core import CircuitError
 from qspeech_layers import QConv1d, QuantumOptions, with_one_backend
 
+from ._padding import valid_steps
+
 _CHANNELS = (32, 32, 64, 64)
 _FIRST_KERNEL, _FIRST_STRIDE, _KERNEL, _POOL = 80, 16, 3, 4
 _QUIETEST = 1e-5
 
 
 class M5(nn.Module):
-    """Waveforms (batch, samples) or (batch, 1, samples) at 8 kHz → logits (batch, n_classes).
+    """Waveforms (batch, samples) or (batch, 1, samples) → logits (batch, n_classes).
 
     Each waveform is scaled to a root mean square of 1. Each block is a convolution, batch norm,
     ReLU and a max-pool of 4. Then come an average over time and a linear layer.
@@ -41,16 +43,32 @@ class M5(nn.Module):
             )
         self.classifier = nn.Linear(_CHANNELS[-1], n_classes)
 
-    def embed(self, waveforms: Tensor) -> Tensor:
+    def embed(self, waveforms: Tensor, lengths: Tensor | None = None) -> Tensor:
         """The classifier's input, (batch, 64)."""
+        values = waveforms[:, None] if waveforms.ndim == 2 else waveforms
+        if lengths is None:
+            level = torch.linalg.vector_norm(values, dim=-1, keepdim=True) / values.shape[-1] ** 0.5
+            return self.blocks(values / level.clamp(min=_QUIETEST)).mean(-1)
+        values = _masked(values, lengths)
         level = (
-            torch.linalg.vector_norm(waveforms, dim=-1, keepdim=True) / waveforms.shape[-1] ** 0.5
+            torch.linalg.vector_norm(values, dim=-1, keepdim=True) / lengths[:, None, None].sqrt()
         )
-        waveforms = waveforms / level.clamp(min=_QUIETEST)
-        return self.blocks(waveforms[:, None] if waveforms.ndim == 2 else waveforms).mean(-1)
+        values = values / level.clamp(min=_QUIETEST)
+        for block in self.blocks:
+            conv: Any = cast(nn.Sequential, block)[0]
+            if conv.padding != "same":
+                lengths = (lengths - conv.kernel_size[0]) // conv.stride[0] + 1
+            lengths = lengths // _POOL
+            values = _masked(block(values), lengths)
+        return values.sum(-1) / lengths[:, None].clamp(min=1)
 
-    def forward(self, waveforms: Tensor) -> Tensor:
-        return self.classifier(self.embed(waveforms))
+    def forward(self, waveforms: Tensor, lengths: Tensor | None = None) -> Tensor:
+        """With `lengths`, a clip's result in eval mode does not depend on its padding."""
+        return self.classifier(self.embed(waveforms, lengths))
+
+
+def _masked(values: Tensor, lengths: Tensor) -> Tensor:
+    return values * valid_steps(lengths, values.shape[-1])[:, None]
 
 
 class QM5(M5):

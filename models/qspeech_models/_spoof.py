@@ -29,6 +29,8 @@ class SpoofDetector(nn.Module):
         size: The width after the linear reduction, and of the embedding.
         dropout: On the encoder's features.
         classical: Use a linear layer in place of the whole `QuantumHead`.
+        final_norm: False for an encoder whose upper layers have been cut off. A large encoder's
+            final norm was trained for its last layer, and fits no other.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class SpoofDetector(nn.Module):
         size: int = 256,
         dropout: float = 0.0,
         classical: bool = False,
+        final_norm: bool = True,
         **options: Unpack[QuantumOptions],
     ) -> None:
         super().__init__()
@@ -59,6 +62,9 @@ class SpoofDetector(nn.Module):
             frozen,
         )
         getattr(encoder, "masked_spec_embed", torch.empty(0)).requires_grad_(False)
+        self.final_norm = final_norm
+        if not final_norm and getattr(config, "do_stable_layer_norm", False):
+            encoder.encoder.layer_norm.requires_grad_(False)
         self.mix = nn.Parameter(torch.zeros(len(self.layers))) if len(self.layers) > 1 else None
         self.dropout, self.reduce = nn.Dropout(dropout), nn.Linear(config.hidden_size, size)
         self.recurrent = nn.ModuleList(Bidirectional(nn.LSTM, size, size // 2) for _ in range(2))
@@ -74,7 +80,8 @@ class SpoofDetector(nn.Module):
         mask = None if valid is None else valid.long()
         result = self.encoder(waveforms, attention_mask=mask, output_hidden_states=True)
         # Large models normalise once more after their last layer.
-        states = [*result.hidden_states[:-1], result.last_hidden_state]
+        last = result.last_hidden_state if self.final_norm else result.hidden_states[-1]
+        states = [*result.hidden_states[:-1], last]
         return torch.stack([states[layer] for layer in self.layers], 2)
 
     def features(self, waveforms: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from ..analysis.reports.tables import Table
+from ..errors import InputError
 from ..terminal.output import show
+from ..terminal.table import Table
 
 
 def demo(
@@ -46,6 +47,8 @@ def backends(
     """List the backends, or check one."""
     from qspeech_core import list_backends
 
+    if check is None and qpu is not None:
+        raise InputError("--qpu goes with --check")
     if check is not None:
         return _check(check, qpu)
     rows = []

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from qspeech_core import QSpeechError, list_backends
 
-from ..analysis.reports.tables import Table
 from ..commands.run import CommandsRun
 from ..errors import InputError
 from ..terminal.progress import note
+from ..terminal.table import Table
 from ..training.train import train
 
 NOISE = "depolarizing_2q=0.02,readout=0.01"

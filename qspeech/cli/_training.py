@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from ..analysis.reports.tables import comparison_table, result_tables
+from ..errors import InputError, check_names
+from ..task.hooks import Task, get_task
 from ..terminal.options import (
     HARDWARE,
     LOADING,
@@ -13,40 +14,50 @@ from ..terminal.options import (
     ONE_RUN,
     SETTINGS,
     Assignments,
+    Command,
     ConfigFile,
     Corpus,
     Json,
     Limit,
     Preset,
     Split,
-    Task,
-    assigned,
+    TaskName,
     gathered,
 )
 from ..terminal.output import show, show_json
 from ..terminal.progress import note
+from ._tasks import task_options
+
+
+def _assigned(assignments: list[str] | None) -> dict[str, Any]:
+    from ..storage.text import parse_yaml
+
+    values = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, got {assignment!r}")
+        values[name.strip().replace("-", "_")] = parse_yaml(value, f"--set {assignment}")
+    return values
 
 
 def _checked(task: str, settings: dict[str, Any]) -> dict[str, Any]:
     """Settings travel as keywords, so one that is not a setting must not reach a function."""
-    from ..task.config import check_names
-    from ..task.hooks import run_type
-
-    check_names("setting", settings, list(run_type(task).config_type.model_fields))
+    check_names("setting", settings, list(get_task(task).run_type.config_type.model_fields))
     return settings
 
 
-@gathered("hardware", HARDWARE | LOADING)
-@gathered("settings", ONE_RUN | SETTINGS)
 def train(
-    task: Task,
+    task: TaskName,
     data: Corpus,
     out: Annotated[Path, Option(help="The run folder to write.")],
     preset: Preset = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last finished epoch.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace the run in --out, once this one has finished.")
+    ] = False,
     download: Annotated[
         str | None,
         Option(help="First fetch speech-commands-v1, speech-commands-v2 or ljspeech into --data."),
@@ -58,10 +69,11 @@ def train(
     """Train a model, and write its run folder."""
     from ..data.download import download as fetch
     from ..storage.atomic import write_json
-    from ..task.processes import Hardware, place
+    from ..task.processes import place
+    from ..training.hardware import Hardware
     from ..training.train import train
 
-    options = _checked(task, assigned(assignments) | settings)
+    options = _checked(task, _assigned(assignments) | settings)
     if download:
         fetch(download, data)
     run = train(
@@ -75,19 +87,17 @@ def train(
         hardware=Hardware(**hardware),
         **options,
     )
-    # The other tasks' evaluations take long enough to deserve a command of their own.
-    result = run.evaluate() if task == "commands" else None
+    has_test = "test" in run.description.fingerprint
+    result = run.evaluate() if run.is_quick_to_evaluate and has_test else None
     if place()[0] == 0:
         if result:
             write_json(run.folder.metrics, {"history": run.folder.history(), "test": result})
-            show(*result_tables(result))
+            show(*run.result_tables(result))
         note(f"The run is in {out}. Measure it with `qspeech evaluate`.")
 
 
-@gathered("hardware", ONE_DEVICE | LOADING)
-@gathered("settings", SETTINGS)
 def compare(
-    task: Task,
+    task: TaskName,
     data: Corpus,
     out: Annotated[Path, Option(help="A folder for the runs, the tables and the report.")],
     grid: Annotated[Path | None, Option(help="A YAML file of settings to sweep.")] = None,
@@ -95,6 +105,11 @@ def compare(
     config: ConfigFile = None,
     assignments: Assignments = None,
     seeds: Annotated[int | None, Option(help="How many seeds. The default is 3.")] = None,
+    folds: Annotated[
+        str | None, Option(help="A number of folds, or speaker for one a speaker.")
+    ] = None,
+    metric: Annotated[str | None, Option(help="The figure to compare, such as uar.")] = None,
+    jobs: Annotated[int, Option(help="Runs to train side by side.")] = 1,
     controls: Annotated[
         str | None, Option(help="Some of identity,linear,unentangled,classical, or none.")
     ] = None,
@@ -107,9 +122,10 @@ def compare(
 ) -> None:
     """Train a quantum model and its classical controls, and say whether they differ."""
     from ..analysis.comparison.compare import compare
-    from ..task.processes import Hardware
+    from ..analysis.reports.comparison import comparison_table
+    from ..training.hardware import Hardware
 
-    options = _checked(task, assigned(assignments) | settings)
+    options = _checked(task, _assigned(assignments) | settings)
     result = compare(
         task,
         data,
@@ -118,6 +134,9 @@ def compare(
         preset=preset,
         config=config,
         seeds=seeds,
+        folds=int(folds) if folds and folds.isdigit() else folds,
+        metric=metric,
+        jobs=jobs,
         controls=controls,
         split=split,
         limit=limit,
@@ -130,3 +149,11 @@ def compare(
         note(f"error: run {name} failed: {reason}")
     if result["failures"]:
         raise Exit(1)
+
+
+def commands(tasks: dict[str, Task]) -> list[Command]:
+    settings = {**SETTINGS, **task_options(tasks, lambda task: task.settings, SETTINGS | ONE_RUN)}
+    return [
+        gathered("hardware", HARDWARE | LOADING)(gathered("settings", ONE_RUN | settings)(train)),
+        gathered("hardware", ONE_DEVICE | LOADING)(gathered("settings", settings)(compare)),
+    ]

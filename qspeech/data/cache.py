@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from ..errors import InputError
@@ -62,6 +63,16 @@ class ArrayCache:
         description: str,
     ) -> None:
         """Compute, in order, the arrays of the keys that have none. None stores nothing."""
+        # Processes that want the same arrays take turns, and so only the first computes them.
+        with FileLock(self.path.with_suffix(".lock")):
+            self._fill(items, compute, description)
+
+    def _fill(
+        self,
+        items: dict[str, Item],
+        compute: Callable[[Sequence[Item]], Iterable[np.ndarray | None]],
+        description: str,
+    ) -> None:
         with self._database() as database:
             known = {key for (key,) in database.execute("SELECT key FROM arrays")}
         missing = [key for key in items if key not in known]

@@ -1,101 +1,78 @@
-"""Labelled clips, and the checks that every corpus passes before work starts."""
+"""The one type that every corpus gives and every task takes."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import InputError, some
-from ..storage.digests import digest, file_digest
-from ..terminal.progress import note, tracked
-from .sampling import assign_splits, grouped
+from ..storage.digests import file_digest
 
 SPLITS = ("test", "validation", "train")
-SPLIT_NAMES = dict.fromkeys(("train", "training"), "train") | dict.fromkeys(
-    ("test", "testing", "eval"), "test"
-)
-SPLIT_NAMES |= dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing", "eval"), "test"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+}
 
 
 @dataclass(slots=True)
 class Clip:
-    """An audio file, its name within its corpus, and its class or transcript."""
+    """A span of a recording, with its labels.
+
+    Attributes:
+        name: What tells it from the other clips of its corpus.
+        path: The recording.
+        label: Its class, its transcript or whatever else the task learns, as text.
+        tags: What else is known of it, such as its "speaker" and its "split".
+        start: In seconds.
+        end: In seconds. By default, the recording's end.
+    """
 
     name: str
     path: Path
-    label: str
+    label: str = ""
     tags: dict[str, str] = field(default_factory=dict)
-    _digest: str = ""
+    start: float = 0.0
+    end: float = math.inf
+    _recording: str = field(default="", repr=False, compare=False)
+
+    @property
+    def speaker(self) -> str | None:
+        return self.tags.get("speaker") or None
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.start, self.end) == (0, math.inf)
 
     @property
     def digest(self) -> str:
-        if not self._digest:
-            self._digest = file_digest(self.path)
-        return self._digest
+        """A name for its audio: the recording's content, and for a span "@start:end"."""
+        if self.is_whole:
+            self._recording = self._recording or file_digest(self.path)
+            return self._recording
+        if not self._recording:
+            stat = self.path.stat() if self.path.is_file() else None
+            self._recording = _shared_digest(self.path, stat and (stat.st_size, stat.st_mtime_ns))
+        return f"{self._recording}@{float(self.start)!r}:{float(self.end)!r}"
+
+
+@lru_cache(maxsize=2**16)
+def _shared_digest(path: Path, version: object) -> str:
+    """A recording may have thousands of spans, and is read once."""
+    return file_digest(path)
 
 
 Splits = dict[str, list[Clip]]
 
 
-def split_clips(clips: Sequence[Clip], speakers: Sequence[str | None]) -> Splits:
-    """A stable 80/10/10 split: by speaker if three or more are known, or else within each label."""
-    shares = {"test": 0.1, "validation": 0.1}
-    if all(speakers) and 3 <= len(set(speakers)) < len(clips):
-        of_speaker = assign_splits(map(str, speakers), shares)
-        chosen = {
-            clip.name: of_speaker[str(who)] for clip, who in zip(clips, speakers, strict=True)
-        }
-    else:
-        chosen = {}
-        for members in grouped(clips, lambda clip: clip.label).values():
-            chosen |= assign_splits((clip.name for clip in members), shares)
-    return {split: [clip for clip in clips if chosen[clip.name] == split] for split in SPLITS}
+def speakers_of(clips: Sequence[Clip]) -> set[str] | None:
+    """The clips' speakers, or None unless every clip has one."""
+    found = {clip.speaker for clip in clips}
+    return None if None in found else set(map(str, found))
 
 
-def with_missing_splits(splits: Splits, speaker: Callable[[Clip], str | None]) -> Splits:
-    """Take from the training clips whichever held-out splits the corpus does not declare."""
-    missing = [split for split in SPLITS if split not in splits]
-    if not missing:
-        return splits
-    clips = splits.get("train", [])
-    made = split_clips(clips, list(map(speaker, clips)))
-    taken = {clip.name for split in missing if split != "train" for clip in made[split]}
-    return made | splits | {"train": [clip for clip in clips if clip.name not in taken]}
-
-
-def without_leaks(splits: Splits) -> Splits:
-    """Leave out of each split the audio that a later stage holds, and refuse an empty split."""
-    kept: Splits = {}
-    held: dict[str, str] = {}
-    for split in (name for name in SPLITS if name in splits):
-        clips = splits[split]
-        reading = tracked(clips, f"reading the {split} split")
-        if repeats := [f"{c.name} (as {held[c.digest]})" for c in reading if c.digest in held]:
-            note(
-                f"{len(repeats):,} {split} clips are held out too, and are left out of {split}: "
-                f"{some(repeats, 3)}"
-            )
-        kept[split] = [clip for clip in clips if clip.digest not in held]
-        if not kept[split]:
-            raise InputError(
-                f"the {split} split is empty" + (" without its held-out clips" if clips else "")
-            )
-        held |= {clip.digest: f"{clip.name} in {split}" for clip in kept[split]}
-    return kept
-
-
-def unseen(clips: Sequence[Clip], seen: set[str], expected: bool) -> list[Clip]:
-    """The clips that a run has not learned from. Unless that is `expected`, others are reported."""
-    fresh = [clip for clip in tracked(clips, "reading") if clip.digest not in seen]
-    if len(fresh) < len(clips) and not expected:
-        names = some((clip.name for clip in clips if clip.digest in seen), 3)
-        note(f"{len(clips) - len(fresh):,} clips were used in training, and are left out: {names}")
-    if not fresh:
-        raise InputError("there is no clip to evaluate that training has not used")
-    return fresh
-
-
-def fingerprint(splits: Splits) -> dict[str, str]:
-    return {
-        split: f"{len(clips)} clips, {digest([(clip.digest, clip.label) for clip in clips])}"
-        for split, clips in splits.items()
-    }
+def check_present(clips: Sequence[Clip]) -> None:
+    if missing := [clip.name for clip in clips if not clip.path.is_file()]:
+        raise InputError(f"{len(missing):,} clips have no audio file: {some(missing, 50)}")

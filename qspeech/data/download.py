@@ -5,6 +5,8 @@ import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock
+
 from ..errors import InputError
 from ..terminal.progress import note
 from .cache import cache_folder
@@ -33,23 +35,40 @@ ARCHIVES = {
 }
 
 
+def _unpack(packed: Path, folder: Path) -> None:
+    """Plain files only, and only below `folder`. Python 3.11.2 has no `extractall(filter=)`."""
+    home = folder.resolve()
+    with tarfile.open(packed) as contents:
+        for member in contents:
+            if not (path := (home / member.name).resolve()).is_relative_to(home):
+                raise InputError(f"{packed} has a file outside its own folder: {member.name}")
+            if member.isfile() and (content := contents.extractfile(member)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+
+
 def download(name: str, folder: Path) -> None:
     """Unpack a corpus into `folder`, unless it already holds something."""
-    import pooch
-
     if name not in ARCHIVES:
         raise InputError(f"unknown corpus {name!r}; choose from {', '.join(ARCHIVES)}")
-    if folder.exists() and any(folder.iterdir()):
-        note(f"{folder} is not empty, so nothing is downloaded")
-        return
-    archive = ARCHIVES[name]
+    # Each process of a run on many devices gets here.
+    with FileLock(cache_folder() / f"{name}.lock"):
+        if folder.exists() and any(folder.iterdir()):
+            note(f"{folder} is not empty, so nothing is downloaded")
+        else:
+            _fetch(ARCHIVES[name], folder)
+
+
+def _fetch(archive: Archive, folder: Path) -> None:
+    import pooch
+
     try:
         packed = pooch.retrieve(archive.url, f"sha256:{archive.sha256}", path=cache_folder())
     except (OSError, ValueError) as error:
         raise InputError(f"cannot download {archive.url}: {error}") from None
     # Unpacked aside first, so that an interruption never leaves half a corpus.
     aside = folder.absolute().with_name(f".{folder.absolute().name}.unpacking")
-    with tarfile.open(packed) as contents:
-        contents.extractall(aside, filter="data")
+    _unpack(Path(packed), aside)
     (aside / archive.root).replace(folder)
     shutil.rmtree(aside, ignore_errors=True)

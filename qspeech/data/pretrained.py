@@ -4,7 +4,7 @@ from typing import Any
 
 from qspeech_core import require_extra
 
-from ..errors import InputError
+from ..errors import InputError, some
 
 
 def from_pretrained(kind: str, name: str, **options: Any) -> Any:
@@ -21,3 +21,15 @@ def from_pretrained(kind: str, name: str, **options: Any) -> Any:
         raise InputError(
             f"cannot load the model {name!r}; give a hub name or a local folder. {reason}"
         ) from None
+
+
+def pretrained_model(kind: str, name: str, **options: Any) -> Any:
+    """A model all of whose weights come from its checkpoint. transformers makes up any others."""
+    model, loading = from_pretrained(kind, name, output_loading_info=True, **options)
+    # This one serves only masked pretraining, and many checkpoints leave it out.
+    if missing := sorted(key for key in loading["missing_keys"] if "masked_spec_embed" not in key):
+        raise InputError(
+            f"the checkpoint of {name!r} lacks {len(missing):,} of the model's weights, "
+            f"which would be random: {some(missing, 3)}"
+        )
+    return model

@@ -8,6 +8,7 @@ from typing import TypeVar
 from ..errors import InputError
 
 Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 
 def stable_fraction(name: str) -> float:
@@ -15,7 +16,7 @@ def stable_fraction(name: str) -> float:
     return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:6]) / 2**48
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Hashable, list[Item]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

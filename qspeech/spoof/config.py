@@ -26,6 +26,12 @@ class SpoofConfig(Config):
         },
     }
 
+    of_our_models = (
+        *("encoder", "layers", "frozen", "encoder_learning_rate", "gradient_checkpointing"),
+        *("size", "dropout"),
+    )
+
+    model: str = "detector"
     template: str = "transfer"
     batch_size: Count = 32
     accumulate: Count = 8

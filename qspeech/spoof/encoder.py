@@ -1,12 +1,11 @@
 """The pretrained encoder: loading it, describing it for the run folder, and building it again."""
 
-import hashlib
 import json
 from typing import Any
 
 from qspeech_core import require_extra
 
-from ..data.pretrained import from_pretrained
+from ..data.pretrained import from_pretrained, pretrained_model
 from ..errors import InputError
 from .config import RATE, SpoofConfig
 
@@ -27,7 +26,7 @@ def load_encoder(config: SpoofConfig) -> tuple[Any, dict[str, Any]]:
             f"the highest of the layers must be from 1 to {top} for {config.encoder}, got {layers}"
         )
     shape.update({"num_hidden_layers": layers[-1], "mask_time_prob": 0.0, "mask_feature_prob": 0.0})
-    encoder = from_pretrained("AutoModel", config.encoder, config=shape).float()
+    encoder = pretrained_model("AutoModel", config.encoder, config=shape).float()
     try:
         normalise = from_pretrained("AutoFeatureExtractor", config.encoder).do_normalize
     except InputError:
@@ -39,14 +38,9 @@ def load_encoder(config: SpoofConfig) -> tuple[Any, dict[str, Any]]:
         for k, v in described.items()
         if k not in ("_name_or_path", "transformers_version", "dtype")
     }
-    return encoder, {"encoder": described, "layers": layers, "normalise": normalise, "rate": RATE}
-
-
-def weights_digest(encoder: Any) -> str:
-    state = hashlib.sha256()
-    for tensor in encoder.state_dict().values():
-        state.update(tensor.contiguous().numpy(force=True).data)
-    return state.hexdigest()[:16]
+    facts = {"encoder": described, "layers": layers, "normalise": normalise, "rate": RATE}
+    is_cut_short = layers[-1] < top and getattr(shape, "do_stable_layer_norm", False)
+    return encoder, facts | ({"final_norm": False} if is_cut_short else {})
 
 
 def blank_encoder(described: dict[str, Any]) -> Any:

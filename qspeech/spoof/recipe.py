@@ -1,10 +1,8 @@
 """Training the detector."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,65 +12,81 @@ from torch.nn import functional
 from qspeech_models import padded
 
 from ..analysis.metrics.detection import Curve, calibration
-from ..data.audio import read_audio, read_many
-from ..data.clips import SPLITS, Clip, without_leaks
+from ..data.audio import cut_spans, read_clip, read_clips
+from ..data.cache import ArrayCache
+from ..data.clips import Clip
 from ..errors import InputError
+from ..storage.digests import digest
 from ..task.processes import shared_out
-from ..task.recipe import Recipe
+from ..task.recipe import Recipe, class_weights
 from ..task.run import Run
-from ..terminal.progress import tracked
+from ..task.waveforms.batching import check_outputs, outputs_of
 from .augment import augmented
 from .config import RATE, SpoofConfig
-from .corpus import check_present, is_bona_fide, read_corpus
-from .encoder import load_encoder, weights_digest
-from .keys import BONA_FIDE, SPOOF
-from .run import SpoofRun, margins
-from .windows import SHORTEST
+from .encoder import load_encoder
+from .keys import BONA_FIDE, SPOOF, is_bona_fide
+from .listening import EncoderListener, long_enough, margins
+from .partial_scores import tensors_digest
+from .windows import check_length
 
-_MAX_CHECKED_TEST_CLIPS = 20_000
+_OF_ENCODER = ("encoder", "layers", "normalise", "rate", "final_norm")
 
 
-def _own_stream(clip: Clip, copy: int) -> np.random.Generator:
-    return np.random.default_rng([int(clip.digest, 16), copy])
+def _number(clip: Clip) -> int:
+    return int(clip.digest if clip.is_whole else digest(clip.digest), 16)
 
 
 class SpoofRecipe(Recipe):
     """Copy 0 of a clip is clean, and the others augmented. Validation uses one fixed copy of each,
     so that the kept epoch and the threshold suit compressed audio too."""
 
-    def __init__(self, config: SpoofConfig, data: Path) -> None:
-        self.config = config
-        splits, _ = read_corpus(data, SPLITS)
+    config: SpoofConfig
+
+    def prepare(self) -> dict[str, Any]:
+        config = self.config
         for split in ("train", "validation"):
-            if lacking := {BONA_FIDE, SPOOF} - {clip.label for clip in splits.get(split, [])}:
-                raise InputError(f"the {split} split of {data} has no {min(lacking)} clips")
-            check_present(splits[split])
-        test = splits.pop("test", [])
-        # Evaluation leaves out whatever training has seen, so a huge test set need not be read now.
-        if len(test) <= _MAX_CHECKED_TEST_CLIPS and (test := [c for c in test if c.path.is_file()]):
-            splits["test"] = test
-        self.splits = without_leaks(splits)
-        self.pretrained, self.facts = load_encoder(config)
+            if lacking := {BONA_FIDE, SPOOF} - {clip.label for clip in self.splits[split]}:
+                raise InputError(f"the {split} split has no {min(lacking)} clips")
         self.copies = config.copies if config.codecs or config.rawboost else 0
-        counts = Counter(clip.label for clip in self.splits["train"])
-        shares = [counts.total() / (2 * max(1, counts[label])) for label in (SPOOF, BONA_FIDE)]
-        self.class_weights = torch.tensor(shares if config.balance else [1.0, 1.0])
+        self.class_weights = class_weights(self.splits["train"], (SPOOF, BONA_FIDE), config.balance)
+        self.has_encoder, self.pretrained = self.source.source is None, None
+        facts = self._encoder_facts() if self.has_encoder else {"rate": RATE}
         self._check_readable()
+        return facts
+
+    def _encoder_facts(self) -> dict[str, Any]:
+        if self.earlier is None:
+            self.pretrained, facts = load_encoder(self.config)
+            return facts
+        before = SpoofConfig.checked(self.earlier.config)
+        for name in ("encoder", "layers"):
+            if getattr(before, name) != getattr(self.config, name):
+                raise InputError(
+                    f"the encoder comes with the weights of {self.config.init}, so {name} must "
+                    f"stay {getattr(before, name)!r}"
+                )
+        return {name: value for name, value in self.earlier.facts.items() if name in _OF_ENCODER}
 
     def _check_readable(self) -> None:
+        """Each clip is decoded once, by whichever process or run comes first."""
+
+        def lengths(clips: Sequence[Clip]) -> Iterator[np.ndarray | None]:
+            return (None if c is None else np.array(len(c)) for c in read_clips(clips, RATE))
+
         clips = self.splits["train"] + self.splits["validation"]
-        for clip, samples in zip(
-            tracked(clips, "checking"), read_many((c.path for c in clips), RATE), strict=True
-        ):
-            if samples is not None and len(samples) < SHORTEST:
-                raise InputError(f"{clip.path} is shorter than {SHORTEST / RATE} s")
+        cut_spans(clips, RATE)
+        cache = ArrayCache("lengths", RATE, np.int64)
+        cache.fill({clip.digest: clip for clip in clips}, lengths, "checking")
+        for clip, length in zip(clips, cache.read([clip.digest for clip in clips]), strict=True):
+            check_length(clip, int(length))
 
     def _validation_copy(self, clip: Clip) -> int:
-        return int(clip.digest, 16) % (self.copies + 1)
+        return _number(clip) % (self.copies + 1)
 
     def _samples(self, clip: Clip, copy: int) -> np.ndarray:
-        samples = read_audio(clip.path, RATE)
-        return augmented(samples, self.config, _own_stream(clip, copy)) if copy else samples
+        samples = read_clip(clip, RATE)
+        rng = np.random.default_rng([_number(clip), copy])
+        return augmented(samples, self.config, rng) if copy else samples
 
     def _key(self, clip: Clip, copy: int) -> str:
         return (
@@ -82,22 +96,25 @@ class SpoofRecipe(Recipe):
         )
 
     def start(self, run: Run) -> None:
-        run = cast(SpoofRun, run)
-        if self.config.init is None:
+        if not self.has_encoder:
+            check_outputs(run, 2)
+            return
+        if self.pretrained is not None:
             run.model.encoder.load_state_dict(self.pretrained.state_dict())
         self.pretrained = None
         if not self.config.frozen:
             if self.config.gradient_checkpointing:
                 run.model.encoder.gradient_checkpointing_enable({"use_reentrant": False})
             return
-        run.facts["encoder_digest"] = weights_digest(run.model.encoder)
+        run.facts["encoder_digest"] = tensors_digest(run.model.encoder.state_dict().values())
+        listener = EncoderListener(run)
         wanted = [(clip, copy) for clip in self.splits["train"] for copy in range(self.copies + 1)]
         wanted += [(clip, self._validation_copy(clip)) for clip in self.splits["validation"]]
 
         def encode(items: Sequence[tuple[Clip, int]]) -> Iterator[np.ndarray]:
-            return (run.clip_features(self._samples(*item)) for item in items)
+            return (listener.clip_features(self._samples(*item)) for item in items)
 
-        self.cache = run.feature_cache()
+        self.cache = listener.feature_cache()
         with torch.no_grad():
             self.cache.fill({self._key(*item): item for item in wanted}, encode, "encoding")
 
@@ -116,7 +133,8 @@ class SpoofRecipe(Recipe):
 
     def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:
         read = self._cached if self.config.frozen else self._segment
-        inputs, lengths = padded([torch.from_numpy(read(clip, rng)) for clip in clips])
+        as_input = torch.from_numpy if self.has_encoder else long_enough
+        inputs, lengths = padded([as_input(read(clip, rng)) for clip in clips])
         return (
             inputs.float(),
             lengths,
@@ -125,23 +143,23 @@ class SpoofRecipe(Recipe):
 
     def losses(self, model: nn.Module, batch: tuple[Tensor, ...]) -> dict[str, Tensor]:
         inputs, lengths, targets = batch
-        logits = model(inputs, lengths).float()
+        logits = outputs_of(model, inputs, lengths).float()
         loss = functional.cross_entropy(
             logits, targets, self.class_weights.to(logits), reduction="none"
         )
         return {"loss": loss, "accuracy": logits.argmax(-1) == targets}
 
     def rate_scale(self, parameter_name: str) -> float:
-        of_encoder = parameter_name.startswith("encoder.")
+        of_encoder = self.has_encoder and parameter_name.startswith("encoder.")
         return self.config.encoder_learning_rate / self.config.learning_rate if of_encoder else 1.0
 
     def _margins(self, run: Run, clips: Sequence[Clip]) -> list[Any]:
         found: list[float] = []
-        for start in range(0, len(clips), 4):
-            inputs, lengths, _ = (
-                t.to(run.device) for t in self.load(clips[start : start + 4], None)
-            )
-            found += margins(run.model(inputs, lengths)).tolist()
+        # A user's model may hear the padding, which evaluation never gives it.
+        size = 4 if self.has_encoder else 1
+        for start in range(0, len(clips), size):
+            *inputs, _ = (t.to(run.device) for t in self.load(clips[start : start + size], None))
+            found += margins(outputs_of(run.model, *inputs)).tolist()
         return found
 
     def finish(self, run: Run) -> None:

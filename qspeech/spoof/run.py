@@ -1,47 +1,46 @@
 """A trained detector of synthetic speech."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qspeech_models import SpoofDetector
-
 from ..analysis.metrics.detection import Curve
-from ..data.audio import expand_paths, read_audio, stream_audio
+from ..data.audio import cut_spans, read_clip
 from ..data.cache import ArrayCache
-from ..data.clips import Clip, unseen
-from ..data.sampling import stratified
+from ..data.clips import Clip
 from ..errors import InputError
+from ..storage.onnx import Exportable
 from ..task.processes import place
 from ..task.run import Run
+from ..task.study import Study
+from ..task.waveforms.batching import arguments
+from ..task.waveforms.run import AsExported
 from ..terminal.progress import tracked
+from ..terminal.table import Table
+from . import tables
 from .config import RATE, SpoofConfig
-from .corpus import check_present, is_bona_fide, read_corpus
-from .encoder import blank_encoder
-from .keys import BONA_FIDE, SPOOF
-from .scoring import summarise, write_scores
-from .windows import SHORTEST, has_speech, leading_silence, windows
+from .keys import TARGET, is_bona_fide
+from .listening import EncoderListener, Listener
+from .partial_scores import resumably
+from .score_files import write_scores
+from .scoring import summarise
+from .verdicts import judge, verdict_table
+from .windows import check_length, leading_silence
 
-UNDECIDED = "undecided"
 _CLIPS_IN_A_CALL = 64
-_MAX_CACHED_CLIPS = 1000
-
-
-def margins(logits: Tensor) -> np.ndarray:
-    return (logits[:, 1] - logits[:, 0]).double().numpy(force=True)
 
 
 class Heard(NamedTuple):
-    """A clip up to the head: each window's embedding, and two cues that need no detector."""
+    """A clip up to the circuits: each window's embedding, and two cues that need no detector."""
 
-    embeddings: Tensor
+    embeddings: list[Tensor]
     seconds: float
     leading_silence: float
 
@@ -57,99 +56,44 @@ class SpoofRun(Run):
     """
 
     config_type = SpoofConfig
+    target = TARGET
     metric = "eer"
+    metrics: ClassVar = tables.METRICS
     unit = "window"
     needed_facts = ("slope", "offset", "threshold")
-    subset: str | None = None
+    writes_files = True
 
     def build(self) -> nn.Module:
-        config, facts = self.config, self.facts
-        options = {} if config.classical else config.quantum_options()
-        encoder = blank_encoder(facts["encoder"])
-        sizes = config.size, config.dropout, config.classical
-        return SpoofDetector(
-            encoder, facts["layers"], facts["normalise"], config.frozen, *sizes, **options
-        )
+        return self.source.build(self.config, 2, facts=self.facts)
+
+    @cached_property
+    def listener(self) -> Listener:
+        return (EncoderListener if "encoder" in self.facts else Listener)(self)
 
     def example(self) -> tuple[Tensor, ...]:
-        return (torch.zeros(1, self._window),)
+        return arguments(self.model, torch.zeros(1, self.listener.window))
 
-    @property
-    def _window(self) -> int:
-        return round(self.config.seconds * RATE)
-
-    def feature_cache(self) -> ArrayCache:
-        names = "encoder", "encoder_digest", "layers", "normalise", "rate"
-        return ArrayCache("features", [[self.facts[name] for name in names], self._window])
-
-    def _features(self, window: np.ndarray) -> np.ndarray:
-        features = self.model.features(torch.from_numpy(window)[None].to(self.device))[0][0]
-        # A frozen encoder's features are rounded as the cache rounds them, with or without it.
-        return (features.half() if self.config.frozen else features).numpy(force=True)
-
-    def clip_features(self, samples: np.ndarray) -> np.ndarray:
-        """(windows, frames, layers, hidden)."""
-        return np.stack([self._features(window) for _, window in windows([samples], self._window)])
-
-    def _embed(self, features: np.ndarray) -> Tensor:
-        batch = torch.tensor(features, dtype=torch.float32, device=self.device)
-        return self.model.embed(
-            batch, torch.full((len(batch),), batch.shape[1], device=self.device)
-        )
-
-    def _embeddings(
-        self, samples: np.ndarray, cache: ArrayCache | None = None, key: str = ""
-    ) -> Tensor:
-        """The head's input for each window of a clip, whose features may be cached as `key`."""
-        if self.rehearsing:
-            count = sum(1 for _ in windows([samples], self._window))
-            return torch.zeros(count, self.config.size, device=self.device)
-        if cache is not None:
-            return self._embed(cache.get(key, partial(self.clip_features, samples)))
-        return torch.cat(
-            [self._embed(self._features(w)[None]) for _, w in windows([samples], self._window)]
-        )
-
-    def _scores(self, embeddings: Sequence[Tensor]) -> np.ndarray:
-        found = margins(self.model.head(torch.cat(list(embeddings)))) if embeddings else np.zeros(0)
-        if not np.isfinite(found).all():
-            raise InputError(f"the model in {self.folder.path} gave scores that are not finite")
-        return self.facts["slope"] * found + self.facts["offset"]
-
-    def clips(self, data: Path, split: str, limit: int | None) -> list[Clip]:
-        splits, declared = read_corpus(data, (split,), self.subset)
-        whole = split == "test" and not declared
-        clips = [clip for part in splits.values() for clip in part] if whole else splits.get(split)
-        if not clips:
-            raise InputError(f"{data} has no {split} split; choose another with --split")
-        sample = partial(stratified, limit=limit, name=lambda c: c.name, label=lambda c: c.label)
-        # A declared split is sampled first, so that a few trials do not cost a reading of them all.
-        clips = clips if whole else sample(clips)
-        check_present(clips)
-        if split == "test":
-            clips = sample(unseen(clips, self.folder.seen_clips(), expected=whole))
+    def check_clips(self, clips: list[Clip]) -> None:
         if len({clip.label for clip in clips}) < 2:
             raise InputError(
                 f"an error rate needs both kinds of clip, and these are all {clips[0].label}"
             )
-        return clips
 
-    def small_cache(self, clips: Sequence[Clip]) -> ArrayCache | None:
-        """A frozen encoder's cache, unless there are so many clips that it would fill the disk."""
-        return (
-            self.feature_cache() if self.config.frozen and len(clips) <= _MAX_CACHED_CLIPS else None
-        )
+    def scores(self, embeddings: Sequence[Tensor]) -> np.ndarray:
+        found = self.listener.margins(embeddings) if embeddings else np.zeros(0)
+        if not np.isfinite(found).all():
+            raise InputError(f"the model in {self.folder.path} gave scores that are not finite")
+        return self.facts["slope"] * found + self.facts["offset"]
 
     def hear(self, clip: Clip, cache: ArrayCache | None) -> Heard:
-        samples = read_audio(clip.path, RATE)
-        if len(samples) < SHORTEST:
-            raise InputError(f"{clip.path} is shorter than {SHORTEST / RATE} s")
-        embeddings = self._embeddings(samples, cache, clip.digest)
+        samples = read_clip(clip, RATE)
+        check_length(clip, len(samples))
+        embeddings = self.listener.embed(samples, cache, clip.digest)
         return Heard(embeddings, len(samples) / RATE, leading_silence(samples))
 
     def results(self, heard: Sequence[Heard]) -> list[np.ndarray]:
         """Each clip's mean score over its windows, its seconds and its leading silence."""
-        scores = iter(self._scores([clip.embeddings for clip in heard]))
+        scores = iter(self.scores([window for clip in heard for window in clip.embeddings]))
         return [
             np.array([fmean(islice(scores, len(clip.embeddings))), *clip[1:]]) for clip in heard
         ]
@@ -158,6 +102,7 @@ class SpoofRun(Run):
         self, cache: ArrayCache | None, clips: Sequence[Clip]
     ) -> Iterator[np.ndarray | None]:
         """`results` for any number of clips. Unreadable ones are raised together at the end."""
+        cut_spans(clips, RATE)
         problems, remaining = [], iter(clips)
         while chunk := list(islice(remaining, _CLIPS_IN_A_CALL)):
             heard = {}
@@ -172,18 +117,7 @@ class SpoofRun(Run):
             raise InputError(f"{len(problems):,} trials cannot be scored:\n" + "\n".join(problems))
 
     def infer(self, clips: Sequence[Clip]) -> list[Any]:
-        results = partial(self._stream, self.small_cache(clips))
-        backend = self.backend
-        # A dry run has no results to keep, and a remote device has its journal.
-        if self.rehearsing or (backend and backend.remote):
-            return list(results(clips))
-        progress = ArrayCache(
-            "scoring", [self.description.weights, repr(backend), place()], np.float64
-        )
-        progress.fill({clip.digest: clip for clip in clips}, results, "scoring")
-        found = progress.read([clip.digest for clip in clips])
-        progress.delete()
-        return found
+        return resumably(self, clips, partial(self._stream, self.listener.cache_for(len(clips))))
 
     def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
         scores, *cues = np.array(outputs).T
@@ -196,40 +130,45 @@ class SpoofRun(Run):
         }
         subsets = set(tags.get("subset", ["all"]))
         found = {
+            "protocol": clips[0].tags.get("protocol"),
             "subset": subsets.pop() if len(subsets) == 1 else "all",
             **summarise(scores, bona_fide, tags),
         }
         for name, cue in zip(("eer_of_length", "eer_of_leading_silence"), cues, strict=True):
             # A cue may point either way.
             found[name] = min(Curve(c[bona_fide], c[~bona_fide]).eer for c in (cue, -cue))
-        return found
+        return found | {"outcomes": np.stack([scores, bona_fide], 1)}
 
-    def _verdict(self, score: float | None) -> dict[str, Any]:
-        if score is None:
-            return {"label": UNDECIDED, "score": None}
-        return {
-            "label": BONA_FIDE if score > self.facts["threshold"] else SPOOF,
-            "score": float(score),
-        }
+    @classmethod
+    def summarise(cls, outcomes: np.ndarray) -> dict[str, float]:
+        scores, bona_fide, names = (
+            outcomes[:, 0],
+            outcomes[:, 1] > 0,
+            ("eer", "min_dcf", "act_dcf", "cllr"),
+        )
+        if bona_fide.all() or not bona_fide.any():
+            return dict.fromkeys(names, np.nan)
+        curve = Curve(scores[bona_fide], scores[~bona_fide])
+        return {name: getattr(curve, name) for name in names}
 
-    def _judge(self, path: Path) -> dict[str, Any]:
-        spans, embedded = [], []
-        for start, window in windows(stream_audio(path, RATE), self._window):
-            spans.append((start / RATE, (start + len(window)) / RATE, has_speech(window)))
-            if spans[-1][2]:
-                embedded.append(self._embeddings(window))
-        scores = self._scores(embedded).tolist()
-        each = iter(scores)
-        parts = [
-            {"start": a, "end": b, **self._verdict(next(each) if speech else None)}
-            for a, b, speech in spans
-        ]
-        return {
-            "file": str(path),
-            **self._verdict(fmean(scores) if scores else None),
-            "windows": parts,
-        }
+    def predictions(self, paths: list[Path]) -> list[dict[str, Any]]:
+        return [judge(self, path) for path in tracked(paths, "judging")]
 
-    def predict(self, files: Any) -> list[dict[str, Any]]:
-        paths = expand_paths(files)
-        return self.within_budget(lambda: [self._judge(path) for path in tracked(paths, "judging")])
+    @classmethod
+    def result_tables(cls, result: dict[str, Any]) -> list[Table]:
+        return tables.result_tables(result)
+
+    def prediction_table(self, found: list[dict[str, Any]]) -> Table:
+        return verdict_table(found)
+
+    def study(self, clips: list[Clip]) -> Study:
+        from .study import study
+
+        return study(self, clips)
+
+    def exportable(self) -> Exportable:
+        waveforms = torch.zeros(2, self.listener.window, device=self.device)
+        metadata = {name: value for name, value in self.facts.items() if "encoder" not in name}
+        return Exportable(
+            AsExported(self.model, normalise=False), {"waveforms": waveforms}, metadata
+        )

@@ -1,84 +1,22 @@
-"""Score files, and every figure that follows from scores and keys."""
+"""Every figure that follows from scores and keys."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..analysis.metrics.detection import Curve, tandem_costs
+from ..data.columns import pairs_as_text
+from ..data.corpora.manifest import TAGS, read_rows
+from ..data.corpora.request import Request
 from ..errors import InputError, some
-from ..storage.atomic import write_text
-from ..storage.text import Table, read_table
 from ..terminal.progress import note
-from .keys import TRIAL_HEADINGS, check_unique, is_header, read_keys, trial_ids, word
+from .keys import BONA_FIDE, TARGET
+from .score_files import read_scores, read_verifier_scores, rows_of
 
 RESAMPLES = 1000
 MAX_RESAMPLES = 100_000
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _score_table(path: Path) -> tuple[Table, list[str], np.ndarray]:
-    """A table, its headings, and its scores: the column headed "score", or else the last."""
-    table = read_table(
-        path,
-        lambda row: len(row) > 1 and any(map(_is_number, row)),
-        is_header,
-        "a trial and its score, such as 1.5",
-    )
-    headings = [word(heading) for heading in table.header or ()]
-    named = [place for place, name in enumerate(headings[: len(table.columns)]) if "score" in name]
-    if len(named) > 1:
-        raise InputError(f"{path} has {len(named)} columns of scores; keep one")
-    column = table.columns[named[0] if named else -1]
-    try:
-        scores = np.array(column, dtype=float)
-    except ValueError:
-        scores = np.array([float(text) if _is_number(text) else math.nan for text in column])
-    if len(bad := np.flatnonzero(~np.isfinite(scores))):
-        where = (
-            f"{column[row]!r} for {table.columns[0][row]} (line {table.lines[row]})" for row in bad
-        )
-        raise InputError(f"{path} has scores that are not finite numbers: {some(where, 5)}")
-    return table, headings, scores
-
-
-def read_scores(path: Path) -> tuple[list[str], np.ndarray]:
-    """The trials and scores of a file of `trial score` or `trial attack key score` lines."""
-    table, headings, scores = _score_table(path)
-    place = next((headings.index(name) for name in TRIAL_HEADINGS if name in headings), 0)
-    if not headings and len(table.columns) > 2 and _is_number(table.columns[-2][0]):
-        raise InputError(
-            f"{path} has two columns of numbers, or decimal commas; give one score for each trial"
-        )
-    ids = trial_ids(table.columns[place])
-    check_unique(ids, path)
-    return ids, scores
-
-
-def write_scores(path: Path, names: Sequence[str], scores: np.ndarray) -> None:
-    """`trial score` lines. A name with a space or a separator in it is quoted."""
-    quoted = ('"' + n.replace('"', '""') + '"' if set(n) & set(' \t",;|') else n for n in names)
-    write_text(path, "".join(f"{n} {s!r}\n" for n, s in zip(quoted, scores.tolist(), strict=True)))
-
-
-def _verifier_scores(path: Path) -> list[np.ndarray]:
-    table, _, scores = _score_table(path)
-    keys = np.char.lower(table.columns[-2])
-    parts = [scores[keys == key] for key in ("target", "nontarget", "spoof")]
-    if not all(map(len, parts)) or sum(map(len, parts)) < len(scores):
-        raise InputError(
-            f"{path} must have `source key score` lines, with the keys target, nontarget and spoof"
-        )
-    return parts
 
 
 def _breakdown(
@@ -147,6 +85,9 @@ def score(
     subset: str | None = None,
     asv_scores: str | Path | None = None,
     bootstrap: int = RESAMPLES,
+    columns: str | dict[str, str] | None = None,
+    key_columns: str | dict[str, str] | None = None,
+    reverse: bool = False,
 ) -> dict[str, Any]:
     """Judge a score file against its keys. Rates are fractions.
 
@@ -156,24 +97,41 @@ def score(
         subset: "eval" (the default, where the keys have subsets), "progress", "hidden" or "all".
         asv_scores: A speaker verifier's `source key score` lines, for the t-DCF.
         bootstrap: Resamples for the EER's interval. 0 skips it.
+        columns: Which columns of the scores are meant, such as "trial=file,score=3".
+        key_columns: The same for the keys, such as "path=clip,label=kind".
+        reverse: Flip scores in which higher means spoof.
     """
     if not 0 <= bootstrap <= MAX_RESAMPLES:
         raise InputError(f"bootstrap must be from 0 to {MAX_RESAMPLES:,}, got {bootstrap}")
-    truth, (ids, values) = read_keys(Path(keys)), read_scores(Path(scores))
-    name, places = truth.in_subset(subset)
-    row_of = dict(zip(ids, range(len(ids)), strict=True))
-    rows = np.array([row_of.get(trial, -1) for trial in trial_ids(truth.names)])
+    truth = read_rows(Path(keys), Request(TARGET, pairs_as_text(key_columns)))
+    names, values = read_scores(Path(scores), pairs_as_text(columns))
+    name, chosen = truth.in_subset(subset)
+    places, trials = np.array(chosen), truth.columns["path"]
+    rows = rows_of(trials, Path(keys), names, Path(scores))
     if len(missing := places[rows[places] < 0]):
-        names = some(truth.names[place] for place in missing)
+        unscored = some(trials[place] for place in missing)
         raise InputError(
-            f"{scores} has no score for {len(missing):,} trials of subset {name!r}: {names}"
+            f"{scores} has no score for {len(missing):,} trials of subset {name!r}: {unscored}"
         )
-    if strangers := len(ids) - int((rows >= 0).sum()):
+    if strangers := len(names) - int((rows >= 0).sum()):
         note(f"{strangers:,} scored trials are not in {keys}, and are left out")
-    values, bona_fide = values[rows[places]], truth.bona_fide[places]
-    tags = {tag: column[places] for tag, column in truth.tags.items()}
+    values = -values[rows[places]] if reverse else values[rows[places]]
+    tags = {
+        tag: np.array(truth.columns[tag], dtype=object)[places]
+        for tag in ("label", *TAGS)
+        if tag in truth.columns
+    }
+    bona_fide = tags.pop("label") == BONA_FIDE
     found = {"subset": name, **summarise(values, bona_fide, tags, bootstrap)}
+    # Further above chance than one standard error of the smaller class.
+    if found["eer"] > 0.5 + 0.5 / math.sqrt(min(found["bonafide"], found["spoof"])):
+        found["looks_reversed"] = True
+        note(
+            "these scores look reversed: a higher score must mean bona fide. To flip them, "
+            + ("leave out" if reverse else "give")
+            + " --reverse"
+        )
     if asv_scores is not None:
         curve = Curve(values[bona_fide], values[~bona_fide])
-        found |= tandem_costs(curve, *_verifier_scores(Path(asv_scores)))._asdict()
+        found |= tandem_costs(curve, *read_verifier_scores(Path(asv_scores)))._asdict()
     return found

@@ -4,11 +4,18 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ..data.clips import Clip
+from ..errors import InputError
 from .config import RATE
 
-SHORTEST = RATE // 10
+_SHORTEST = RATE // 10
 _FRAME = RATE // 50
 _MIN_SPEECH_SECONDS = 0.5
+
+
+def check_length(clip: Clip, n_samples: int) -> None:
+    if n_samples < _SHORTEST:
+        raise InputError(f"{clip.name} ({clip.path}) is shorter than {_SHORTEST / RATE} s")
 
 
 def windows(blocks: Iterable[np.ndarray], length: int) -> Iterator[tuple[int, np.ndarray]]:

@@ -1,11 +1,14 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
 import json
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from ..errors import InputError
 
 
 @contextmanager
@@ -32,3 +35,17 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, allow_nan=False) + "\n")
+
+
+def check_replaceable(path: Path, overwrite: bool, mark: bytes | None = None) -> None:
+    """Refuse to replace a file unasked, unless it holds the `mark` of those that we write."""
+    if overwrite or not path.exists():
+        return
+    if mark is not None and path.is_file() and path.stat().st_size:
+        with (
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+        ):
+            if content.find(mark) >= 0:
+                return
+    raise InputError(f"{path} already exists; give --overwrite to replace it, or another name")

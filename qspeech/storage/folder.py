@@ -1,6 +1,9 @@
 """The run folder: its files, and its format's version."""
 
 import json
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -11,11 +14,12 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
 from ..errors import InputError
-from .atomic import replacing, write_json
-from .digests import file_digest
+from .atomic import replacing, write_json, write_text
+from .digests import digest, file_digest
 from .text import read_text
 
-FORMAT = 1
+FORMAT = 2
+_SPEAKER = "speaker:"
 
 
 class Description(BaseModel):
@@ -27,6 +31,10 @@ class Description(BaseModel):
         corpus: Where the corpus was, as the default for evaluation.
         fingerprint: A digest of each split's clips and labels.
         weights: A digest of `model.safetensors`, once training has finished.
+        seen: A digest of `seen.txt`. Format 1 has none of the fields from here on.
+        split_by: What kept the held-out clips from the training ones.
+        source: A digest of the model's code, unless the model is one of QSpeech's own.
+        probe: That model's outputs for a fixed input, by which edited code is checked.
     """
 
     format: int = FORMAT
@@ -37,6 +45,10 @@ class Description(BaseModel):
     fingerprint: dict[str, str]
     versions: dict[str, str]
     weights: str | None = None
+    seen: str | None = None
+    split_by: str = "unknown"
+    source: str | None = None
+    probe: list[float] | None = None
 
 
 def versions() -> dict[str, str]:
@@ -64,7 +76,10 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 
 def save_weights(model: nn.Module, path: Path) -> None:
-    tensors = {name: t.detach().cpu().contiguous() for name, t in model.state_dict().items()}
+    # Copies, since safetensors refuses tied weights.
+    tensors = {
+        name: t.detach().cpu().contiguous().clone() for name, t in model.state_dict().items()
+    }
     with replacing(path) as file:
         file.write(safetensors.torch.save(tensors))
 
@@ -95,8 +110,38 @@ class RunFolder:
         self.logs = self.path / "logs"
         self.checkpoints = self.path / "checkpoints"
         self.last, self.best = self.checkpoints / "last.ckpt", self.checkpoints / "best.safetensors"
+        self.evaluations = self.path / "evaluations"
+        self.report, self.onnx = self.path / "report.html", self.path / "model.onnx"
+        self.qasm = self.path / "qasm"
+
+    @property
+    def replacement(self) -> "RunFolder":
+        """Where a run that will overwrite this one is trained."""
+        return RunFolder(self.path / ".replacement")
+
+    def take_replacement(self) -> None:
+        """Move a finished replacement in. A crash at any point is mended by doing this again."""
+        new = self.replacement
+        if not new.config.exists() or new.describe().weights is None:
+            return
+        # Whatever was made from the old weights would be taken for the new ones'.
+        for file in (self.report, self.onnx, *self.qasm.glob("*.qasm")):
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.qasm.rmdir()
+        for folder in (
+            self.evaluations,
+            self.checkpoints,
+            *([self.logs] if new.logs.exists() else []),
+        ):
+            shutil.rmtree(folder, ignore_errors=True)
+        for part in (new.logs, new.weights, new.metrics, new.seen, new.config):
+            with suppress(FileNotFoundError):
+                part.replace(self.path / part.name)
+        shutil.rmtree(new.path, ignore_errors=True)
 
     def describe(self) -> Description:
+        self.take_replacement()
         if not self.config.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {self.config.name}")
         found = read_versioned(self.config)
@@ -126,6 +171,22 @@ class RunFolder:
             raise InputError(f"{self.metrics} is damaged: it has no history")
         return found["history"]
 
+    def write_seen(self, clips: Iterable[str], speakers: Iterable[str]) -> str:
+        """Store the digests of what training and validation use, and return the list's own."""
+        entries = sorted({*clips, *(_SPEAKER + speaker for speaker in speakers)})
+        write_text(self.seen, "\n".join(entries) + "\n")
+        return digest(entries)
+
+    def _seen(self) -> list[str]:
+        entries, stated = read_text(self.seen).split(), self.describe().seen
+        if not entries or stated not in (None, digest(entries)):
+            raise InputError(f"{self.seen} is damaged, so training clips could pass for test clips")
+        return entries
+
     def seen_clips(self) -> set[str]:
         """The digests of the clips that training or validation used."""
-        return set(read_text(self.seen).split())
+        return {entry for entry in self._seen() if not entry.startswith(_SPEAKER)}
+
+    def seen_speakers(self) -> set[str]:
+        """The digests of their speakers' names."""
+        return {e.removeprefix(_SPEAKER) for e in self._seen() if e.startswith(_SPEAKER)}

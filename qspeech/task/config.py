@@ -1,15 +1,13 @@
 """The settings that every task shares, and how presets, files and options combine."""
 
-import difflib
 import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ..errors import InputError
-from ..storage.text import read_mapping
+from ..data.columns import pairs_as_text
+from ..errors import InputError, check_names
 
 
 def _keyword(value: Any) -> Any:
@@ -28,29 +26,29 @@ def _numbers(value: Any) -> Any:
 
 Numbers = BeforeValidator(_numbers)
 """For a list of whole numbers, which may also be written 3 or 3,4."""
+Pairs = BeforeValidator(pairs_as_text)
+"""For "a=b,c=d", which may also be given as a mapping."""
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 LAYER_OPTIONS = ("n_qubits", "depth", "n_circuits", "template", "projection", "clip")
+BACKEND_OPTIONS = ("backend", "noise", "shots", "qpu")
+READING = ("columns", "pattern")
+"""How a corpus is read. What they lead to is compared through its fingerprint."""
 Control = Literal["identity", "linear", "unentangled", "classical"]
-
-
-def check_names(kind: str, given: Iterable[Any], known: Sequence[str]) -> None:
-    for name in given:
-        if name not in known:
-            close = difflib.get_close_matches(str(name).lower(), known, 1)
-            hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
-            raise InputError(f"unknown {kind} {name!r}; {hint}")
 
 
 class Config(BaseModel):
     """Everything that decides a run's weights, apart from the corpus."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-    presets: ClassVar[dict[str, dict[str, Any]]]
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"default": {}}
     only_quantum: ClassVar[tuple[str, ...]] = LAYER_OPTIONS
     """The settings that mean nothing to the classical twin."""
+    of_our_models: ClassVar[tuple[str, ...]] = ()
+    """The settings that mean nothing to a model that does not ask for the config."""
 
+    model: str
     n_qubits: Count = 4
     depth: Count = 1
     n_circuits: Count = 1
@@ -81,11 +79,16 @@ class Config(BaseModel):
     keep: Annotated[Literal["best", "last"], Lower] = "last"
     init: str | None = None
 
+    columns: Annotated[str | None, Pairs] = None
+    pattern: str | None = None
+    speakers_apart: bool = True
+    fold: str | None = None
+
     @classmethod
     def checked(cls, values: dict[str, Any]) -> Self:
         check_names("setting", values, list(cls.model_fields))
         try:
-            return cls(**values)
+            config = cls(**values)
         except ValidationError as error:
             first = error.errors()[0]
             name = (
@@ -94,24 +97,24 @@ class Config(BaseModel):
                 else ""
             )
             raise InputError(name + first["msg"].removeprefix("Value error, ")) from None
+        # A twin has no qubits, so it must not record any.
+        return config.without(cls.only_quantum + BACKEND_OPTIONS) if config.classical else config
+
+    def without(self, names: Iterable[str]) -> Self:
+        """A copy in which these settings have their defaults."""
+        fields = type(self).model_fields
+        return self.model_copy(update={name: fields[name].default for name in names})
+
+    def changed(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of these settings that differ from their defaults."""
+        fields = type(self).model_fields
+        return {n: getattr(self, n) for n in names if getattr(self, n) != fields[n].default}
 
     @classmethod
     def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
         """A preset's values. `chosen` holds the user's own, which will override them."""
         check_names("preset", [name], list(cls.presets))
         return cls.presets[name]
-
-    @classmethod
-    def combine(cls, preset: str | None, file: str | Path | None, options: dict[str, Any]) -> Self:
-        """The preset, overridden by the file, overridden by the options."""
-        chosen = cls.chosen(file, options)
-        in_file = chosen.pop("preset", "default")
-        return cls.checked(cls.preset(str(preset or in_file).lower(), chosen) | chosen)
-
-    @staticmethod
-    def chosen(file: str | Path | None, options: dict[str, Any]) -> dict[str, Any]:
-        values = ({} if file is None else read_mapping(Path(file))) | options
-        return {key: str(v) if isinstance(v, Path) else v for key, v in values.items()}
 
     def quantum_options(self) -> Any:
         """The keywords of this config's quantum layers."""

@@ -1,41 +1,42 @@
 """A trained model with its settings, as `qspeech.load` gives it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qspeech_core import Backend, Noise, Usage, get_backend
-from qspeech_layers import VQC, set_backend
+from qspeech_core import Usage, whole_number
 
-from ..data.clips import SPLITS, Clip
+from ..data.clips import SPLITS, Clip, speakers_of
+from ..data.columns import pairs_as_text
+from ..data.corpora.reading import read_corpus
+from ..data.corpora.request import Corpus, Request, Target
+from ..data.files import expand_paths
+from ..data.splits import Splitter
 from ..errors import InputError
-from ..storage.folder import Description, RunFolder, load_weights
+from ..storage.atomic import write_json
+from ..storage.digests import digest
+from ..storage.folder import Description, RunFolder
+from ..storage.onnx import Exportable
+from ..terminal.table import Table
 from .config import Config
-from .hooks import run_type
-from .processes import shared_out
-
-Result = TypeVar("Result")
-
-
-def choose_backend(backend: str | Backend | None = None, **options: Any) -> Backend:
-    """`get_backend`, for options that may be unset and for noise given as text."""
-    given = {
-        name: value for name, value in options.items() if value is not None and value is not False
-    }
-    given = {name: value for name, value in given.items() if str(value).lower() != "none"}
-    if isinstance(given.get("noise"), str):
-        given["noise"] = Noise.parse(given["noise"])
-    return get_backend(backend or "native", **given)
+from .execution import Execution, earlier_dates
+from .held_out import held_out
+from .metrics import Metric, result_table
+from .models import Model
+from .processes import place, shared_out
+from .repeats import MAX_REPEATS, pooled
+from .study import Section, Study
 
 
-class Run(ABC):
-    """A run folder, opened.
+class Run(Execution, ABC):
+    """A run folder, opened. A task's subclass says how its model is run, measured and shown.
 
     Attributes:
         model: The torch module, in eval mode.
@@ -44,18 +45,27 @@ class Run(ABC):
     """
 
     config_type: ClassVar[type[Config]]
+    target: ClassVar[Target] = Target()
+    metrics: ClassVar[dict[str, Metric]]
+    """How each figure of a result, or of an epoch, is shown."""
     metric: ClassVar[str]
     """The key of the headline figure in what `evaluate` returns."""
-    unit: ClassVar[str]
-    needed_facts: ClassVar[tuple[str, ...]]
-    higher_is_better: ClassVar[bool] = False
-    writes_files: ClassVar[bool] = True
+    unit: ClassVar[str] = "clip"
+    needed_facts: ClassVar[tuple[str, ...]] = ()
+    writes_files: ClassVar[bool] = False
+    """Whether `measure` has files of its own. If not, `out` gets the result as JSON."""
+    is_quick_to_evaluate: ClassVar[bool] = False
+    """Whether the `train` command ends with a test."""
+    report_clips: ClassVar[int] = 1000
+    subset: str | None = None
 
-    def __init__(self, folder: RunFolder, description: Description) -> None:
+    def __init__(self, folder: RunFolder, description: Description, source: Model) -> None:
         self.folder, self.description, self.facts = folder, description, description.facts
-        self.task = description.task
+        self.task, self.source = description.task, source
         self.config: Any = self.config_type.checked(description.config)
         self.model: Any = self.build().eval()
+
+    # What a task writes.
 
     @abstractmethod
     def build(self) -> nn.Module:
@@ -66,66 +76,104 @@ class Run(ABC):
         """The model's arguments for one `unit` of audio."""
 
     @abstractmethod
-    def clips(self, data: Path, split: str, limit: int | None) -> list[Clip]:
-        """The clips of a corpus to evaluate on."""
-
-    @abstractmethod
     def infer(self, clips: Sequence[Clip]) -> list[Any]:
         """The model's output for each clip."""
 
     @abstractmethod
     def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
-        """The metrics of these outputs. Files that go with them are written in `out`."""
+        """The metrics of these outputs. Files that go with them are written in `out`.
 
-    def predict(self, files: Any) -> list[dict[str, Any]]:
-        """A "file", "label" and "score" for a file, a folder's files, or a list of either."""
-        raise InputError(f"a {self.task} run does not predict; use synthesize")
+        Under "outcomes" is an array with a row for each clip, for `summarise`.
+        """
 
-    @property
-    def device(self) -> torch.device:
-        return next(self.model.parameters()).device
+    @classmethod
+    @abstractmethod
+    def summarise(cls, outcomes: np.ndarray) -> dict[str, float]:
+        """The figures that rank models, from any of the rows of the outcomes.
 
-    @property
-    def backend(self) -> Backend | None:
-        """Where the circuits run. None for a model that has none."""
-        return next((m.backend for m in self.model.modules() if isinstance(m, VQC)), None)
+        Comparisons pool folds with this, and leave clips out to find the sampling error.
+        """
 
-    def use(self, backend: str | Backend | None = None, **options: Any) -> ExitStack:
-        """Switch backend, as `set_backend` does. `noise` may be text such as "readout=0.02"."""
-        return set_backend(self.model, choose_backend(backend, **options))
+    # What a task may write.
 
-    def cost(self, work: Callable[[], object]) -> Usage:
-        """What `work` would use on this run's backend. Nothing is executed."""
-        if self.backend is None:
-            return Usage()
-        with self.backend.dry_run() as usage, torch.no_grad():
-            work()
-        return usage
+    @classmethod
+    def read(cls, data: Path, request: Request) -> Corpus:
+        """A corpus, with its labels as the task uses them."""
+        return read_corpus(data, request)
+
+    def check_clips(self, clips: list[Clip]) -> None:
+        """Refuse clips on which the model cannot be measured."""
+        return
+
+    def predictions(self, paths: list[Path]) -> list[dict[str, Any]]:
+        """What `predict` gives for these files."""
+        raise InputError(f"a {self.task} run does not predict from audio files")
+
+    @classmethod
+    def result_tables(cls, result: dict[str, Any]) -> list[Table]:
+        return [result_table(result, cls.metrics)]
+
+    def prediction_table(self, found: list[dict[str, Any]]) -> Table:
+        def cell(value: Any) -> str:
+            return (
+                "–" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+            )
+
+        keys = [key for key in found[0] if key not in ("replayed", "resumed")]
+        rows = [[cell(each[key]) for key in keys] for each in found]
+        return Table("Predictions", [key.title() for key in keys], rows)
+
+    def study(self, clips: list[Clip]) -> Study:
+        """The task's own part of a report."""
+        tables = self.result_tables(self.result(clips, self.infer(clips)))
+        return Study(
+            [Section("Result", tables)],
+            self.metrics[self.metric],
+            lambda: self.measure(clips, self.infer(clips), None)[self.metric],
+        )
+
+    def exportable(self) -> Exportable:
+        """The model as ONNX gets it."""
+        raise InputError(f"a {self.task} model has no ONNX form; its circuits export as qasm")
+
+    # What every task gets.
 
     def example_cost(self) -> Usage:
         """What one `unit` of audio would use. It also shows whether the circuits can run at all."""
         return self.cost(lambda: self.model(*(part.to(self.device) for part in self.example())))
 
-    @property
-    def rehearsing(self) -> bool:
-        return self.backend is not None and self.backend.rehearsing
-
-    @property
-    def budgeted(self) -> bool:
-        """Whether shots are held to a budget. A remote device's always are."""
-        backend = self.backend
-        return backend is not None and backend.budget.binding
-
-    def within_budget(self, work: Callable[[], Result]) -> Result:
-        """Do `work` without gradients, unless the whole of it would pass the budget."""
-        backend = self.backend
-        if backend and self.budgeted and not self.rehearsing:
-            backend.budget.require(self.cost(work))
-        with torch.no_grad():
-            return work()
+    def clips(
+        self,
+        data: Path,
+        split: str,
+        limit: int | None,
+        columns: Any = None,
+        pattern: str | None = None,
+    ) -> list[Clip]:
+        """The clips of a corpus to evaluate on."""
+        config = self.config
+        wanted = SPLITS if config.fold else (split,)
+        given = Request(self.target, pairs_as_text(columns), pattern, wanted, self.subset)
+        as_trained = replace(
+            given, columns=given.columns or config.columns, pattern=pattern or config.pattern
+        )
+        try:
+            corpus = self.read(data, as_trained)
+        except InputError:
+            # Another corpus need not be laid out as the run's own was.
+            if as_trained == given or str(data.resolve()) == self.description.corpus:
+                raise
+            corpus = self.read(data, given)
+        splitter = Splitter(self.target, config.speakers_apart)
+        self.check_clips(clips := held_out(corpus, splitter, self.folder, split, limit))
+        return clips
 
     def evaluation_clips(
-        self, data: str | Path | None = None, split: str = "test", limit: int | None = None
+        self,
+        data: str | Path | None = None,
+        split: str = "test",
+        limit: int | None = None,
+        **reading: Any,
     ) -> list[Clip]:
         """The clips that `evaluate` uses for these arguments."""
         if split not in SPLITS:
@@ -134,13 +182,22 @@ class Run(ABC):
         if corpus is None or not Path(corpus).exists():
             which = f"{data} does not exist" if data else "this run's corpus is not where it was"
             raise InputError(f"{which}; give the corpus with --data")
-        return self.clips(Path(corpus), split, limit)
+        return self.clips(Path(corpus), split, limit, **reading)
 
     def dry_run(
-        self, data: str | Path | None = None, *, split: str = "test", limit: int | None = None
+        self,
+        data: str | Path | None = None,
+        *,
+        split: str = "test",
+        limit: int | None = None,
+        repeats: int = 1,
+        **reading: Any,
     ) -> Usage:
         """The circuits, shots and jobs that `evaluate` would use."""
-        return self.cost(partial(self.infer, self.evaluation_clips(data, split, limit)))
+        self._check_repeats(repeats)
+        clips = self.evaluation_clips(data, split, limit, **reading)
+        with self.experiment():
+            return sum([self.cost(partial(self.infer, clips))] * repeats, Usage())
 
     def evaluate(
         self,
@@ -149,63 +206,76 @@ class Run(ABC):
         split: str = "test",
         limit: int | None = None,
         out: str | Path | None = None,
+        repeats: int = 1,
+        columns: Any = None,
+        pattern: str | None = None,
     ) -> dict[str, Any]:
-        """Measure the model on held-out clips. Rates are fractions.
+        """Measure the model on held-out clips, as one experiment. Rates are fractions.
 
         Args:
             data: A corpus. By default, the one it was trained on.
             split: "test", "validation" or "train".
             limit: The size of a class-stratified sample, the same on every backend.
-            out: A folder for the score file, or for speech samples and their plots.
+            out: A folder for the result's files, such as scores or samples of speech.
+            repeats: With shots, how often to evaluate. The figures are then means, and "repeats"
+                has their values and standard deviations.
+            columns: As for `train`. By default, the run's own where they fit the corpus.
+            pattern: The same.
         """
-        clips = self.evaluation_clips(data, split, limit)
-        if out is not None and self.writes_files:
+        clips = self.evaluation_clips(data, split, limit, columns=columns, pattern=pattern)
+        return self.evaluated(clips, split, out, repeats)[0]
+
+    def evaluated(
+        self, clips: list[Clip], split: str, out: str | Path | None = None, repeats: int = 1
+    ) -> tuple[dict[str, Any], np.ndarray]:
+        """What `evaluate` gives for these clips, and the first repeat's outcomes."""
+        self._check_repeats(repeats)
+        folder = None if out is None else Path(out)
+        if folder is not None:
             # A folder that cannot be written must not come to light only after hours of work.
-            Path(out).mkdir(parents=True, exist_ok=True)
-        outputs = self.within_budget(partial(shared_out, clips, self.infer))
-        metrics = self.measure(clips, outputs, None if out is None else Path(out))
-        return {
+            folder.mkdir(parents=True, exist_ok=True)
+        head = {
             "task": self.task,
             "split": split,
+            "split_by": self.split_basis(clips, split),
             "clips": len(clips),
-            **metrics,
-            **self.provenance(),
         }
+        infer, results = partial(shared_out, clips, self.infer), []
+        with self.experiment():
+            self.check_budget(infer, repeats)
+            for number in range(1, repeats + 1):
+                with self.experiment(), torch.no_grad():
+                    outputs = infer()
+                own = folder / f"repeat-{number}" if folder and repeats > 1 else folder
+                # Mixed precision is for the model, and not for what judges it.
+                with torch.autocast(self.device.type, enabled=False):
+                    results.append(self.measure(clips, outputs, own))
+        outcomes = [result.pop("outcomes") for result in results]
+        found = head | pooled(results, self.metrics) | self.provenance()
+        if folder is not None and not self.writes_files and place()[0] == 0:
+            write_json(folder / "result.json", found)
+        return found, outcomes[0]
 
-    def provenance(self) -> dict[str, Any]:
-        """How the circuits were run. It goes with every result."""
-        backend = self.backend
-        if backend is None:
-            return {"backend": "none (no circuits)"}
-        noise = {
-            name: value for name, value in vars(backend.noise).items() if value and value != (0, 0)
-        }
-        found: dict[str, Any] = {"backend": backend.label, "simulated": not backend.remote}
-        found |= {"qpu": backend.qpu, "noise": noise, "shots": backend.shots}
-        found |= {"mitigate": list(backend.mitigate), "surrogate": backend.surrogate}
-        if backend.surrogate:
-            found["surrogate_error"] = backend.surrogate_error
-        return found | ({"usage": vars(backend.usage)} if backend.usage.evaluations else {})
+    def result(self, clips: list[Clip], outputs: list[Any]) -> dict[str, Any]:
+        """The figures of outputs that are already there, for a report."""
+        return {"clips": len(clips), **self.measure(clips, outputs, None), **self.provenance()}
 
+    def _check_repeats(self, repeats: int) -> None:
+        is_sampled = self.backend is not None and self.backend.shots is not None
+        if whole_number("repeats", repeats, 1, MAX_REPEATS) > 1 and not is_sampled:
+            raise InputError("repeats need shots: without them, every repeat is the same")
 
-def load(path: str | Path, backend: str | Backend | None = None, **options: Any) -> Run:
-    """Open a run folder. No pickled code is run.
+    def split_basis(self, clips: list[Clip], split: str) -> str:
+        """What keeps these clips from the training ones: "speaker", "text" or only the "clip"."""
+        basis = self.description.split_by
+        if split != "test" or basis in ("unknown", "text"):
+            return basis
+        ours, learned = speakers_of(clips), self.folder.seen_speakers()
+        return "speaker" if ours and learned and learned.isdisjoint(map(digest, ours)) else "clip"
 
-    Args:
-        path: The folder.
-        backend: A backend or its name. By default, exact `native`.
-        **options: The options of `get_backend`.
-    """
-    folder = RunFolder(path)
-    description = folder.finished()
-    try:
-        # Opening a run must not move the caller's random stream.
-        with torch.random.fork_rng([]):
-            run = run_type(description.task)(folder, description)
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{folder.config} is damaged: {error!r}") from None
-    if missing := set(run.needed_facts) - description.facts.keys():
-        raise InputError(f"{folder.config} is damaged: it has no {min(missing)!r}")
-    load_weights(run.model, folder.weights)
-    run.use(backend, **options)
-    return run
+    def predict(self, files: Any) -> list[dict[str, Any]]:
+        """A "file", "label" and "score" for a file, a folder's files, or a list of either."""
+        paths = expand_paths(files)
+        with self.experiment() as experiment:
+            found = self.within_budget(partial(self.predictions, paths))
+        return [each | earlier_dates(experiment) for each in found]

@@ -1,28 +1,27 @@
 """Options that several commands share, each defined once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import InputError
-
 Command = Callable[..., None]
-Group = dict[str, tuple[type, str]]
+Group = Mapping[str, tuple[type, str]]
 RunPath = Annotated[Path, Argument(help="A run folder.", metavar="RUN")]
-Task = Annotated[str, Argument(help="commands, spoof or tts.")]
+TaskName = Annotated[str, Argument(help="What to learn. See the list below.", metavar="TASK")]
 Corpus = Annotated[Path, Option("--data", help="The corpus.")]
 OtherCorpus = Annotated[Path | None, Option("--data", help="A corpus. By default, the run's own.")]
 Split = Annotated[str, Option(help="test, validation or train.")]
 Limit = Annotated[int | None, Option(help="Use a class-stratified sample of this many clips.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
-Subset = Annotated[
-    str | None, Option(help="Of ASVspoof's keys: eval (the default), progress, hidden or all.")
+Preset = Annotated[str | None, Option(help="A named set of settings, such as default or paper.")]
+OwnModel = Annotated[
+    str | None, Option("--model", help="For a run of your own model: its FILE.py:CLASS.")
 ]
-Preset = Annotated[str | None, Option(help="default, paper, frozen (spoof) or small (tts).")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
 ConfigFile = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
 DryRun = Annotated[
     bool, Option("--dry-run", help="Print the circuits, shots and jobs, and run none.")
@@ -31,6 +30,10 @@ Assignments = Annotated[
     list[str] | None, Option("--set", help="Any setting, as NAME=VALUE. Repeatable.")
 ]
 
+READING = {
+    "columns": (str, "Which column of a table is which, such as label=emotion,speaker=actor."),
+    "pattern": (str, 'Which part of a file\'s name is which, such as "{speaker}_{}_{label}".'),
+}
 BACKEND = {
     "backend": (str, "Where circuits run. See `qspeech backends`. The default is native."),
     "noise": (str, "Such as depolarizing_2q=0.02,readout=0.01."),
@@ -42,24 +45,26 @@ EXECUTION = BACKEND | {
     "mitigate": (str, "readout, zne, or both with a comma."),
     "surrogate": (bool, "Fit each circuit from 3^n evaluations instead of running every row."),
     "budget": (int, "The most shots to use. A real device needs one."),
-    "journal": (Path, "The file that records jobs, so that a rerun pays for none twice."),
+    "journal": (Path, "A file that keeps the jobs and their results. A rerun replays them."),
 }
-SETTINGS = BACKEND | {
-    "epochs": (int, "Passes over the corpus."),
-    "batch_size": (int, "Clips in an optimiser step, over all devices."),
-    "n_qubits": (int, "Qubits in each circuit."),
-    "depth": (int, "Variational layers in each circuit."),
-    "n_circuits": (int, "Circuits side by side in each block."),
-    "model": (str, "For tts: tacotron or transformer."),
-    "encoder": (str, "For spoof: a hub name or a folder."),
-    "gradient_checkpointing": (bool, "For spoof: trade time for memory in the encoder."),
-    "init": (Path, "A run to fine-tune."),
-}
+SETTINGS = (
+    READING
+    | BACKEND
+    | {
+        "epochs": (int, "Passes over the corpus."),
+        "batch_size": (int, "Clips in an optimiser step, over all devices."),
+        "n_qubits": (int, "Qubits in each circuit."),
+        "depth": (int, "Variational layers in each circuit."),
+        "n_circuits": (int, "Circuits side by side in each block."),
+        "model": (str, "Your own FILE.py:CLASS, or an installed model's name."),
+        "init": (Path, "A run to fine-tune."),
+    }
+)
 ONE_RUN = {
     "seed": (int, "The seed of the weights and the data order."),
     "control": (str, "identity, linear, unentangled or classical."),
 }
-ONE_DEVICE: Group = {
+ONE_DEVICE = {
     "accelerator": (str, "cpu, cuda or auto."),
     "precision": (str, "32-true, bf16-mixed or 16-mixed."),
 }
@@ -68,7 +73,7 @@ HARDWARE = ONE_DEVICE | {
     "num_nodes": (int, "Nodes."),
     "strategy": (str, "auto or ddp."),
 }
-LOADING: Group = {"workers": (int, "Processes that load batches.")}
+LOADING = {"workers": (int, "Processes that load batches.")}
 
 
 def gathered(name: str, group: Group) -> Callable[[Command], Command]:
@@ -96,15 +101,3 @@ def gathered(name: str, group: Group) -> Callable[[Command], Command]:
         return wrapper
 
     return decorate
-
-
-def assigned(assignments: list[str] | None) -> dict[str, Any]:
-    from ..storage.text import parse_yaml
-
-    values = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, got {assignment!r}")
-        values[name.strip().replace("-", "_")] = parse_yaml(value, f"--set {assignment}")
-    return values

@@ -7,8 +7,8 @@ import rich.table
 from rich import box
 from rich.console import Console
 
-from ..analysis.reports.tables import Table
 from .progress import printable
+from .table import Table
 
 _WIDE_ENOUGH = 1000
 
@@ -36,3 +36,7 @@ def show(*tables: Table) -> None:
 
 def show_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+def show_cost(usage: Any, as_json: bool) -> None:
+    show_json(vars(usage)) if as_json else show_text(f"This would use {usage}.")

@@ -33,3 +33,25 @@ class EpochBatches(Dataset[Any]):
         own, weight = (own, parts / len(batch)) if len(own) else (batch[:1], 0.0)
         rng = np.random.default_rng([config.seed, self.epoch, index + 1, self.rank])
         return self.recipe.load([clips[place] for place in own], rng), weight
+
+
+class ValidationBatches(Dataset[Any]):
+    """Item i is this process's i-th batch, and whether it counts."""
+
+    def __init__(self, recipe: Recipe, rank: int, processes: int) -> None:
+        self.recipe, self.rank, self.processes = recipe, rank, processes
+        whole = recipe.batches("validation", None)
+        parts = (
+            part for batch in whole for part in np.array_split(batch, recipe.config.accumulate)
+        )
+        self.batches = [part for part in parts if len(part)]
+
+    def __len__(self) -> int:
+        return -(-len(self.batches) // self.processes)
+
+    def __getitem__(self, index: int) -> tuple[tuple[Tensor, ...], bool]:
+        number, clips = index * self.processes + self.rank, self.recipe.splits["validation"]
+        # A process with no batch must still join the step.
+        counts = number < len(self.batches)
+        batch = self.batches[number] if counts else self.batches[0][:1]
+        return self.recipe.load([clips[place] for place in batch], None), counts

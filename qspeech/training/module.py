@@ -2,14 +2,13 @@
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import DataLoader
 
 from qspeech_layers import VQC
@@ -18,14 +17,13 @@ from ..data.sampling import grouped
 from ..errors import TrainingError
 from ..storage.folder import save_weights
 from ..task.config import Config
-from ..task.processes import shared_out
 from ..task.recipe import Recipe
 from ..task.run import Run
-from .batches import EpochBatches
+from .batches import EpochBatches, ValidationBatches
 
 
 def rate_factor(config: Config, epochs_done: float) -> float:
-    """The learning rate as a multiple of its peak. It has no state, so there is none to restore."""
+    """The learning rate as a multiple of its peak."""
     if config.schedule == "exponential":
         return config.decay ** math.floor(epochs_done)
     done = epochs_done / config.epochs
@@ -43,9 +41,10 @@ class Training(LightningModule):
         super().__init__()
         self.recipe, self.run, self.model, self.workers = recipe, run, run.model, workers
         self.config: Config = run.config
+        self.steps_in_epoch = len(recipe.batches("train", np.random.default_rng(0)))
         self.history: list[dict[str, float]] = []
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    def configure_optimizers(self) -> Any:
         config = self.config
         # Angles are periodic, so pulling them to zero would regularise nothing.
         angles = {id(module.weight) for module in self.model.modules() if isinstance(module, VQC)}
@@ -54,14 +53,16 @@ class Training(LightningModule):
         groups = [
             {
                 "params": [p for _, p in members],
-                "scale": scale,
+                "lr": config.learning_rate * scale,
                 "weight_decay": 0.0 if angle else config.weight_decay,
             }
             for (scale, angle), members in kinds.items()
         ]
         # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
         fused = self.trainer.precision == "32-true"
-        return torch.optim.AdamW(groups, config.learning_rate, config.betas, fused=fused)
+        optimiser = torch.optim.AdamW(groups, config.learning_rate, config.betas, fused=fused)
+        schedule = LambdaLR(optimiser, lambda step: rate_factor(config, step / self.steps_in_epoch))
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def train_dataloader(self) -> DataLoader[Any]:
         batches = EpochBatches(
@@ -69,6 +70,10 @@ class Training(LightningModule):
         )
         # With a generator of its own, the loader draws nothing from the stream that dropout uses.
         return DataLoader(batches, None, num_workers=self.workers, generator=torch.Generator())
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        batches = ValidationBatches(self.recipe, self.global_rank, self.trainer.world_size)
+        return DataLoader(batches, None, generator=torch.Generator())
 
     def on_train_epoch_start(self) -> None:
         seeds = np.random.SeedSequence(
@@ -80,17 +85,6 @@ class Training(LightningModule):
         self._started, self._total, self._steps = time.perf_counter(), 0.0, 0
 
     def training_step(self, item: tuple[tuple[Tensor, ...], float], index: int) -> Tensor:
-        done = (
-            len(self.history)
-            + index
-            // self.config.accumulate
-            * self.config.accumulate
-            / self.trainer.num_training_batches
-        )
-        for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = (
-                self.config.learning_rate * group["scale"] * rate_factor(self.config, done)
-            )
         batch, weight = item
         loss = self.recipe.losses(self.model, batch)["loss"].sum() * weight
         self._total, self._steps = self._total + loss.item(), self._steps + 1
@@ -104,37 +98,15 @@ class Training(LightningModule):
             "A lower learning_rate, a max_gradient_norm or full precision may help"
         )
 
-    def _validate(self) -> dict[str, float]:
-        clips = self.recipe.splits["validation"]
+    def validation_step(self, item: tuple[tuple[Tensor, ...], bool], index: int) -> None:
+        batch, counts = item
+        figures = self.recipe.losses(self.model, batch)
+        for name, values in (figures | {"clips": torch.ones_like(figures["loss"])}).items():
+            total = values.float().sum() * counts
+            self.log(name, total, reduce_fx="sum", sync_dist=True, batch_size=1, logger=False)
 
-        def sums(batches: Sequence[np.ndarray]) -> list[dict[str, float]]:
-            found = []
-            for batch in batches:
-                tensors = self.recipe.load([clips[place] for place in batch], None)
-                figures = self.recipe.losses(self.model, tuple(t.to(self.device) for t in tensors))
-                found.append(
-                    {"clips": len(batch)} | {k: v.sum().item() for k, v in figures.items()}
-                )
-            return found
-
-        if self.trainer.world_size > 1:
-            # Every process must judge the model that will be stored: the first one's.
-            for buffer in self.model.buffers():
-                torch.distributed.broadcast(buffer, 0)
-        parts = self.config.accumulate
-        batches = [
-            p
-            for b in self.recipe.batches("validation", None)
-            for p in np.array_split(b, parts)
-            if len(p)
-        ]
-        totals: dict[str, float] = defaultdict(float)
-        self.model.eval()
-        with torch.no_grad():
-            for figures in shared_out(batches, sums):
-                for name, value in figures.items():
-                    totals[name] += value
-        self.model.train()
+    def _validation_means(self) -> dict[str, float]:
+        totals = {name: float(total) for name, total in self.trainer.callback_metrics.items()}
         count = totals.pop("clips")
         return {f"validation_{k}": v / count for k, v in totals.items()} | {
             "validation_clips": count
@@ -142,7 +114,7 @@ class Training(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         mean = torch.tensor(self._total / self._steps, device=self.device)
-        record = {"loss": float(self.trainer.strategy.reduce(mean))} | self._validate()
+        record = {"loss": float(self.trainer.strategy.reduce(mean))} | self._validation_means()
         if not math.isfinite(record["validation_loss"]):
             raise self._diverged(
                 f"the validation loss became {record['validation_loss']} at the end"
@@ -164,3 +136,14 @@ class Training(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self.history = checkpoint["history"]
+        if not checkpoint["lr_schedulers"]:
+            self._add_schedule(checkpoint)
+
+    def _add_schedule(self, checkpoint: dict[str, Any]) -> None:
+        """A checkpoint of format 1 has no scheduler, and each group's rate as a "scale"."""
+        groups = checkpoint["optimizer_states"][0]["param_groups"]
+        for group in groups:
+            group["initial_lr"] = self.config.learning_rate * group.pop("scale")
+            group["lr"] = group["initial_lr"] * rate_factor(self.config, len(self.history))
+        steps = len(self.history) * self.steps_in_epoch
+        checkpoint["lr_schedulers"] = [{"last_epoch": steps, "lr_lambdas": [None] * len(groups)}]

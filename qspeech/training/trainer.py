@@ -13,13 +13,14 @@ import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.strategies import DDPStrategy
 
 from ..errors import InputError
 from ..storage.atomic import replacing
 from ..storage.folder import RunFolder
 from ..task.config import Config
-from ..task.processes import Hardware
 from ..terminal.progress import console, note, progress_bar
+from .hardware import Hardware
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -110,6 +111,7 @@ def quiet_lightning() -> Iterator[None]:
 def make_trainer(config: Config, folder: RunFolder, hardware: Hardware) -> Trainer:
     return hardware.start(
         Trainer,
+        DDPStrategy,
         max_epochs=config.epochs,
         accumulate_grad_batches=config.accumulate,
         gradient_clip_val=config.max_gradient_norm,
@@ -119,6 +121,9 @@ def make_trainer(config: Config, folder: RunFolder, hardware: Hardware) -> Train
         default_root_dir=folder.path,
         reload_dataloaders_every_n_epochs=1,
         use_distributed_sampler=False,
+        num_sanity_val_steps=0,
+        inference_mode=False,
+        # `ModelCheckpoint` forgets its best epoch when its folder is moved, as a run's may be.
         enable_checkpointing=False,
         enable_model_summary=False,
         enable_progress_bar=False,

@@ -1,10 +1,10 @@
 """Settings and presets for text to speech."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from ..task.config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Lower, Positive
+from ..task.config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Positive
 
 MAX_SECONDS = 30
 # Unless its mel loss leads and its past is partly hidden, a transformer learns to ignore the text.
@@ -39,6 +39,10 @@ class TtsConfig(Config):
     }
 
     only_quantum = (*LAYER_OPTIONS, "output_blocks", "head_blocks")
+    of_our_models = (
+        *("size", "dropout", "kernels", "location", "output_blocks"),
+        *("layers", "heads", "head_blocks"),
+    )
 
     n_circuits: Count = 16
     epochs: Count = 200
@@ -50,7 +54,7 @@ class TtsConfig(Config):
     warm_up: Annotated[float, Field(ge=0, lt=1)] = 0.05
     max_gradient_norm: Annotated[Positive | None, Keyword] = 1.0
 
-    model: Annotated[Literal["tacotron", "transformer"], Lower] = "tacotron"
+    model: str = "tacotron"
     rate: Annotated[int, Field(ge=8000, le=48000)] = 22050
     n_mels: Annotated[int, Field(ge=16, le=128)] = 80
     size: Annotated[int, Field(ge=4, multiple_of=2)] = 256

@@ -9,38 +9,48 @@ from typing import Any
 import numpy as np
 
 from ..analysis.metrics.distortion import mel_cepstral_distortion
-from ..data.audio import read_audio, write_wav
+from ..data.audio import read_clips, write_wav
 from ..data.cache import ArrayCache
 from ..data.clips import Clip
 from ..storage.atomic import replacing
 from ..task.processes import place, shared_out
 from ..terminal.progress import tracked
 from .config import MAX_SECONDS
-from .recognition import Recogniser, word_error_rate
-from .run import TtsRun, Utterance
-from .spectrogram import log_mel
+from .recognition import Recogniser, error_rate, word_errors
+from .spectrogram import MelCodec, log_mel
+from .speech import GENERATED, Utterance
 
 SAVED_SAMPLES = 8
 
 
-def _save(run: TtsRun, out: Path, name: str, reference: np.ndarray, utterance: Utterance) -> None:
-    from ..analysis.reports.plots import speech_figure
+def _save(run: Any, out: Path, name: str, reference: np.ndarray, utterance: Utterance) -> None:
+    from .plots import speech_figure
 
-    write_wav(out / f"{name}.wav", utterance.samples, run.codec.rate)
+    write_wav(out / f"{name}.wav", utterance.samples, run.codec.rate, GENERATED)
     with replacing(out / f"{name}.png") as file:
         speech_figure(reference, utterance.frames, utterance.alignment).savefig(file, format="png")
 
 
-def mean_distortion(references: Sequence[np.ndarray], generated: Iterable[np.ndarray]) -> float:
+def reference_frames(codec: MelCodec, clips: Sequence[Clip]) -> list[np.ndarray]:
+    return [codec.encode(c) for c in read_clips(clips, codec.rate, MAX_SECONDS) if c is not None]
+
+
+def distortions(references: Sequence[np.ndarray], generated: Iterable[np.ndarray]) -> list[float]:
     pairs = zip(references, generated, strict=True)
-    return fmean(mel_cepstral_distortion(log_mel(true), log_mel(made)) for true, made in pairs)
+    return [mel_cepstral_distortion(log_mel(true), log_mel(made)) for true, made in pairs]
+
+
+def _listener(recogniser: str) -> Any:
+    """A hub name, or the files of a folder, whose name may stand for another model tomorrow."""
+    files = sorted(Path(recogniser).glob("*"))
+    return [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files] or recogniser
 
 
 def judge(
-    run: TtsRun, clips: list[Clip], utterances: list[Utterance], out: Path | None
+    run: Any, clips: list[Clip], utterances: list[Utterance], out: Path | None
 ) -> dict[str, Any]:
     codec, recogniser = run.codec, Recogniser(run.recogniser)
-    references = [codec.encode(read_audio(clip.path, codec.rate, MAX_SECONDS)) for clip in clips]
+    references = reference_frames(codec, clips)
 
     def hear(speech: Sequence[np.ndarray]) -> list[str]:
         return list(tracked(recogniser.transcribe(speech, codec.rate), "listening", len(speech)))
@@ -51,7 +61,9 @@ def judge(
 
     def hear_floor(places: Sequence[int]) -> list[str]:
         # The floor does not depend on the model, so a comparison listens to it only once.
-        cache = ArrayCache("floor", [run.recogniser, codec.rate, run.config.n_mels], np.uint8)
+        cache = ArrayCache(
+            "floor", [_listener(run.recogniser), codec.rate, run.config.n_mels], np.uint8
+        )
         cache.fill({clips[p].digest: references[p] for p in places}, hear_vocoded, "listening")
         return [text.tobytes().decode() for text in cache.read([clips[p].digest for p in places])]
 
@@ -62,10 +74,13 @@ def judge(
         for number, (clip, pair) in enumerate(zip(clips[:SAVED_SAMPLES], pairs, strict=False)):
             _save(run, out, f"{number}-" + re.sub(r"\W", "-", clip.path.stem), *pair)
     spoken = sum(len(utterance.samples) for utterance in utterances) / codec.rate
+    errors = word_errors(texts, heard)
+    gaps = distortions(references, (utterance.frames for utterance in utterances))
     return {
-        "wer": word_error_rate(texts, heard),
-        "wer_floor": word_error_rate(texts, floor),
-        "mcd": mean_distortion(references, (utterance.frames for utterance in utterances)),
+        "wer": error_rate(errors),
+        "wer_floor": error_rate(word_errors(texts, floor)),
+        "mcd": fmean(gaps),
+        "outcomes": np.column_stack([errors, gaps]),
         "failures_to_stop": sum(not utterance.stopped for utterance in utterances),
         "real_time_factor": sum(utterance.seconds for utterance in utterances) / spoken,
         "recogniser": run.recogniser,

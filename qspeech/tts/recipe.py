@@ -1,7 +1,7 @@
 """Training a text-to-speech model."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,12 +10,11 @@ from torch.nn import functional
 
 from qspeech_models import Spectrograms, padded, valid_steps
 
-from ..data.audio import read_many
+from ..data.audio import read_clips
 from ..data.cache import ArrayCache
-from ..data.clips import Clip, without_leaks
+from ..data.clips import Clip
 from ..task.recipe import Recipe
 from .config import MAX_SECONDS, TtsConfig
-from .corpus import read_clips, split_by_text
 from .spectrogram import HOP, N_FFT, MelCodec
 from .text import symbol_numbers
 
@@ -33,34 +32,32 @@ def guided_attention(attention: Tensor, steps: Tensor, symbols: Tensor) -> Tenso
 
 
 class TtsRecipe(Recipe):
-    def __init__(self, config: TtsConfig, data: Path) -> None:
-        self.config = config
-        self.splits = without_leaks(split_by_text(read_clips(data)))
+    config: TtsConfig
+
+    def prepare(self) -> dict[str, Any]:
+        config = self.config
         analysis = {"rate": config.rate, "n_mels": config.n_mels, "n_fft": N_FFT, "hop": HOP}
         self.cache = ArrayCache("mel", analysis)
-        paths = {clip.digest: clip.path for clips in self.splits.values() for clip in clips}
-        self.cache.fill(paths, self._analyse, "analysing")
+        everything = {clip.digest: clip for clips in self.splits.values() for clip in clips}
+        self.cache.fill(everything, self._analyse, "analysing")
         self.lengths = {
             split: np.array(self.cache.shapes([clip.digest for clip in clips]))[:, 0]
             for split, clips in self.splits.items()
         }
         heard = {symbol for clip in self.splits["train"] for symbol in clip.label}
-        self.facts = analysis | {"characters": "".join(sorted(heard))}
+        if self.earlier is not None:
+            heard.update(self.earlier.facts["characters"])
+        return analysis | {"characters": "".join(sorted(heard))}
 
-    def _analyse(self, paths: Sequence[Path]) -> Iterator[np.ndarray | None]:
+    def _analyse(self, clips: Sequence[Clip]) -> Iterator[np.ndarray | None]:
         codec = MelCodec(self.config.rate, self.config.n_mels)
         return (
             None if c is None else codec.encode(c)
-            for c in read_many(paths, codec.rate, MAX_SECONDS)
+            for c in read_clips(clips, codec.rate, MAX_SECONDS)
         )
 
     def batches(self, split: str, rng: np.random.Generator | None) -> list[np.ndarray]:
-        """Clips of about one length go together, so that little of a batch is padding."""
-        lengths = self.lengths[split]
-        if rng is None:
-            return self.cut(lengths.argsort())
-        batches = self.cut((lengths * rng.uniform(0.9, 1.1, len(lengths))).argsort())
-        return [batches[place] for place in rng.permutation(len(batches))]
+        return self.by_length(self.lengths[split], rng)
 
     def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:
         symbols = [torch.tensor(symbol_numbers(clip.label)) for clip in clips]

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torchaudio.functional import resample
 
-from ..data.pretrained import from_pretrained
+from ..data.pretrained import from_pretrained, pretrained_model
 from .text import digit_words, normalise
 
 _RATE = 16000
@@ -22,7 +22,7 @@ class Recogniser:
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        return from_pretrained("AutoProcessor", self.name), from_pretrained(
+        return from_pretrained("AutoProcessor", self.name), pretrained_model(
             "AutoModelForSpeechSeq2Seq", self.name
         )
 
@@ -51,9 +51,17 @@ def _words(text: str, digits: bool) -> str:
     return " ".join(re.findall(r"[a-z']+", normalise(text)))
 
 
-def word_error_rate(references: Sequence[str], transcripts: Sequence[str]) -> float:
-    """Over all the words together. If every reference is a string of digits, "42" is "four two"."""
+def word_errors(references: Sequence[str], transcripts: Sequence[str]) -> np.ndarray:
+    """Each reference's errors and words. If all are strings of digits, "42" is "four two"."""
     spoken = set(re.findall(r"[a-z']+", " ".join(map(normalise, references))))
     digits = spoken <= set(digit_words("0123456789").split())
     said, heard = ([_words(text, digits) for text in texts] for texts in (references, transcripts))
-    return jiwer.wer(said, heard)
+    each = (jiwer.process_words(*pair) for pair in zip(said, heard, strict=True))
+    return np.array(
+        [(e.substitutions + e.deletions + e.insertions, len(e.references[0])) for e in each]
+    )
+
+
+def error_rate(errors: np.ndarray) -> float:
+    """From `word_errors`, the rate over all the words together."""
+    return float(errors[:, 0].sum() / errors[:, 1].sum())

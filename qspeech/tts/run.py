@@ -2,65 +2,33 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qspeech_models import QTacotron, QTransformerTTS, Tacotron, TransformerTTS, padded
+from qspeech_models import Synthesizer, padded
 
-from ..data.audio import write_wav
-from ..data.clips import Clip, unseen
-from ..data.sampling import stratified
+from ..data.clips import Clip
+from ..data.corpora.request import Corpus, Request, Target
 from ..errors import InputError, some
+from ..task.metrics import Metric
 from ..task.run import Run
+from ..task.study import Study
 from ..terminal.progress import note, tracked
 from .config import TtsConfig
-from .corpus import read_clips, split_by_text
 from .spectrogram import HOP, MelCodec
+from .speech import Speech, Utterance, check_destination
 from .text import SYMBOLS, sentences, symbol_numbers, unreadable
+from .transcripts import normalise_transcripts
+
+__all__ = ["Speech", "TtsRun", "Utterance"]
 
 _BATCH = 16
 _PAUSE_SECONDS = 0.25
-
-
-@dataclass
-class Utterance:
-    """One generated sentence.
-
-    Attributes:
-        frames: Scaled log-mel frames, (steps, n_mels).
-        alignment: Attention, (decoder steps, symbols).
-        stopped: Whether the model ended it, and not the cap on its length.
-        seconds: The time it took to generate, vocoder included.
-    """
-
-    text: str
-    samples: np.ndarray
-    frames: np.ndarray
-    alignment: np.ndarray
-    stopped: bool
-    seconds: float
-
-
-@dataclass
-class Speech:
-    """Generated speech: mono `samples` at `rate`, and the sentences that they were joined from."""
-
-    samples: np.ndarray
-    rate: int
-    utterances: list[Utterance]
-
-    @property
-    def stopped(self) -> bool:
-        return all(utterance.stopped for utterance in self.utterances)
-
-    def save(self, path: str | Path) -> None:
-        write_wav(Path(path), self.samples, self.rate)
 
 
 class TtsRun(Run):
@@ -69,23 +37,40 @@ class TtsRun(Run):
     """
 
     config_type = TtsConfig
+    target = Target("text", new_texts=True)
     metric = "wer"
+    metrics: ClassVar = {
+        "wer": Metric("Word error rate", ".2%", higher_is_better=False, least=0),
+        "wer_floor": Metric("Floor: reference through the vocoder", ".2%"),
+        "mcd": Metric("Mel-cepstral distortion", ".2f", "dB", higher_is_better=False, least=0),
+        "failures_to_stop": Metric("Failures to stop", ","),
+        "real_time_factor": Metric("Real-time factor"),
+        "recogniser": Metric("Recogniser", ""),
+        "mel": Metric("Mel error"),
+    }
+    writes_files = True
+    report_clips = 8
     unit = "second of speech"
     needed_facts = ("characters",)
     recogniser = "openai/whisper-base"
 
     def build(self) -> nn.Module:
         config = self.config
-        sizes: list[Any] = [len(SYMBOLS), config.n_mels, config.size, config.reduction]
-        if config.model == "tacotron":
-            kinds: Any = Tacotron, partial(QTacotron, output_blocks=config.output_blocks)
-            sizes += [config.kernels, config.location, config.dropout]
-        else:
-            kinds = TransformerTTS, partial(QTransformerTTS, head_blocks=config.head_blocks)
-            sizes += [config.layers, config.heads, config.dropout]
-        return (
-            kinds[0](*sizes) if config.classical else kinds[1](*sizes, **config.quantum_options())
-        )
+        offered = {"n_symbols": len(SYMBOLS), "reduction": config.reduction}
+        model = self.source.build(config, config.n_mels, **offered)
+        wanted = config.n_mels, config.reduction
+        if not isinstance(model, Synthesizer) or (model.n_mels, model.reduction) != wanted:
+            raise InputError(
+                f"a voice is a qspeech_models.Synthesizer with {config.n_mels} mel bands and a "
+                f"reduction of {config.reduction}, and {self.source.name} is not"
+            )
+        return model
+
+    @classmethod
+    def read(cls, data: Path, request: Request) -> Corpus:
+        corpus = super().read(data, request)
+        normalise_transcripts(corpus.clips, data)
+        return corpus
 
     def example(self) -> tuple[Tensor, ...]:
         frames = torch.zeros(self.config.rate // HOP, self.config.n_mels)
@@ -94,14 +79,6 @@ class TtsRun(Run):
     @cached_property
     def codec(self) -> MelCodec:
         return MelCodec(self.config.rate, self.config.n_mels)
-
-    def clips(self, data: Path, split: str, limit: int | None) -> list[Clip]:
-        clips = read_clips(data)
-        if split == "test":
-            clips = unseen(clips, self.folder.seen_clips(), expected=True)
-        else:
-            clips = split_by_text(clips)[split]
-        return stratified(clips, limit, lambda clip: clip.name, lambda clip: None)
 
     def generate(self, texts: Sequence[str]) -> list[tuple[np.ndarray, np.ndarray, bool]]:
         """The frames, alignment and natural ending of each of one batch of normalised texts."""
@@ -145,10 +122,36 @@ class TtsRun(Run):
 
         return judge(self, clips, outputs, out)
 
-    def synthesize(self, text: str, out: str | Path | None = None) -> Speech:
-        """Say a text of any length, and write it to the WAV file `out` if that is given."""
-        if out is not None and Path(out).suffix.lower() != ".wav":
-            raise InputError(f"speech is written as WAV, so {out} must end in .wav")
+    @classmethod
+    def summarise(cls, outcomes: np.ndarray) -> dict[str, float]:
+        errors, words, distortion = outcomes.T
+        return {"wer": errors.sum() / words.sum(), "mcd": distortion.mean()}
+
+    def study(self, clips: list[Clip]) -> Study:
+        from .study import study
+
+        return study(self, clips)
+
+    def predictions(self, paths: list[Path]) -> list[dict[str, Any]]:
+        raise InputError("a tts run does not predict; use synthesize")
+
+    def synthesize(
+        self, text: str, out: str | Path | None = None, *, overwrite: bool = False
+    ) -> Speech:
+        """Say a text of any length, and write it to the WAV file `out` if that is given.
+
+        Without `overwrite`, `out` may replace only speech that QSpeech generated.
+        """
+        if out is not None:
+            check_destination(Path(out), overwrite)
+        with self.experiment() as experiment:
+            speech = self._say(text)
+            speech.replayed = experiment.replayed_from
+            if out is not None:
+                speech.save(out, overwrite=overwrite)
+        return speech
+
+    def _say(self, text: str) -> Speech:
         texts = sentences(text)
         if dropped := unreadable(text):
             note(f"these characters cannot be said, and are left out: {some(dropped)}")
@@ -161,7 +164,4 @@ class TtsRun(Run):
             note(f"decoding hit its cap on length before the model stopped, in: {some(capped, 3)}")
         pause = np.zeros(round(_PAUSE_SECONDS * self.config.rate), np.float32)
         pieces = [piece for utterance in utterances for piece in (pause, utterance.samples)][1:]
-        speech = Speech(np.concatenate(pieces), self.config.rate, utterances)
-        if out is not None:
-            speech.save(out)
-        return speech
+        return Speech(np.concatenate(pieces), self.config.rate, utterances)

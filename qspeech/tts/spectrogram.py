@@ -34,10 +34,12 @@ class MelCodec:
         self.inverse = torch.linalg.pinv(self.analysis.mel_scale.fb)
         self.vocoder = transforms.GriffinLim(N_FFT, _ITERATIONS, hop_length=HOP, power=1)
 
+    @torch.autocast("cpu", enabled=False)
     def encode(self, samples: np.ndarray) -> np.ndarray:
         mel = self.analysis(torch.from_numpy(samples)).T
         return ((mel.clamp(min=_FLOOR).log() - _CENTRE) / _SPREAD).numpy()
 
+    @torch.autocast("cpu", enabled=False)
     def decode(self, frames: np.ndarray) -> np.ndarray:
         """A waveform, by Griffin-Lim. The same frames always give the same one."""
         mel = torch.from_numpy(log_mel(frames)).float().clamp(max=10).exp()

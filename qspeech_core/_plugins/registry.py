@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import entry_points
+from pkgutil import resolve_name
 from typing import Any
 
 import pluggy
@@ -66,6 +67,8 @@ def registry() -> Registry:
 class Extension:
     """The named things that plugins offer through one hook.
 
+    A plugin may offer "module:name" in place of the thing, which is then imported at its first use.
+
     Attributes:
         hook: The hook's name, such as "qspeech_backends".
         kind: One of those things, in a word.
@@ -78,6 +81,11 @@ class Extension:
 
     def names(self) -> list[str]:
         return sorted(registry().claims[self.hook])
+
+    def offers(self) -> dict[str, Any]:
+        """Everything on offer, apart from names that two plugins claim."""
+        claims = registry().claims[self.hook]
+        return {name: self.lookup(name) for name in self.names() if len(claims[name]) == 1}
 
     def lookup(self, name: str) -> Any:
         owners = {
@@ -96,7 +104,8 @@ class Extension:
                 f"{self.kind} {name!r} is claimed by {' and '.join(owners)}; "
                 "uninstall or rename one"
             )
-        return next(iter(owners.values()))
+        (offer,) = owners.values()
+        return resolve_name(offer) if isinstance(offer, str) else offer
 
     def shared(self, name: str) -> Any:
         """What the factory of this name gives with no arguments, until anything is registered."""

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from qspeech import InputError
-from qspeech.data.audio import audio_files, encode_audio, read_audio, through_codec
+from qspeech.data.audio import encode_audio, read_audio, through_codec
+from qspeech.data.files import audio_files
 from tests.corpora import PITCHES, tone
 
 FORMATS = [

@@ -8,10 +8,10 @@ import pytest
 
 import qspeech
 from qspeech import InputError
-from qspeech.commands.corpus import read_corpus
 from qspeech.data import download
 from qspeech.data.cache import cache_folder
 from tests import corpora
+from tests.corpora import splits_of
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_the_surrogate_is_labelled(cli, commands_run):
 
 def test_the_split_is_by_speaker_and_stays_as_the_corpus_grows(tmp_path):
     def speakers(count):
-        splits, _ = read_corpus(corpora.commands(tmp_path, count))
+        splits = splits_of(corpora.commands(tmp_path, count))
         return {split: {clip.path.name for clip in clips} for split, clips in splits.items()}
 
     before, after = speakers(30), speakers(40)
@@ -103,7 +103,7 @@ def test_list_files_are_honoured(words, style):
     shutil.copy(words / "low" / "s0_nohash_0.wav", words / "_background_noise_")
     (words / "testing_list.txt").write_text(style("low/s1_nohash_0.wav\nmid/s2_nohash_0.wav\n"))
     (words / "validation_list.txt").write_text(style("low/s3_nohash_0.wav\n"))
-    found = names(read_corpus(words)[0])
+    found = names(splits_of(words))
     assert found["test"] == ["low/s1_nohash_0.wav", "mid/s2_nohash_0.wav"]
     assert (found["validation"], len(found["train"])) == (["low/s3_nohash_0.wav"], 27)
 
@@ -111,7 +111,7 @@ def test_list_files_are_honoured(words, style):
 def test_train_and_test_folders_are_honoured(tmp_path):
     corpora.commands(tmp_path / "Train")
     corpora.commands(tmp_path / "test", 1)
-    found = names(read_corpus(tmp_path)[0])
+    found = names(splits_of(tmp_path))
     assert all(name.startswith("test/") for name in found["test"])
     assert len(found["train"]) + len(found["validation"]) == 30
 
@@ -184,7 +184,7 @@ def test_download_checks_the_digest(words, tmp_path, monkeypatch):
         download.download("bad", tmp_path / "data")
     assert not list(cache_folder().glob("*words.tar.gz"))
     download.download("good", tmp_path / "data")
-    assert names(read_corpus(tmp_path / "data")[0]) == names(read_corpus(words)[0])
+    assert names(splits_of(tmp_path / "data")) == names(splits_of(words))
 
 
 @pytest.mark.parametrize(

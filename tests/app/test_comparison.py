@@ -5,14 +5,12 @@ import html.parser
 from pathlib import Path
 
 import pytest
-from scipy import stats
 
 import qspeech
 from qspeech import InputError
 from qspeech.analysis.comparison.plan import plan
-from qspeech.analysis.comparison.statistics import difference
 from qspeech.analysis.reports.formats import to_csv, to_latex
-from qspeech.analysis.reports.tables import Table
+from qspeech.terminal.table import Table
 from qspeech.training.module import Training
 from tests import corpora
 
@@ -31,29 +29,6 @@ class Page(html.parser.HTMLParser):
 
     def handle_data(self, data):
         self.text += data
-
-
-def outcomes(values):
-    return {seed: {"value": value} for seed, value in enumerate(values)}
-
-
-@pytest.mark.parametrize(
-    ("control", "higher", "verdict"),
-    [
-        ([0.79, 0.72, 0.58], True, "no detectable difference"),
-        ([0.70, 0.61, 0.49], True, "quantum is better"),
-        ([0.70, 0.61, 0.49], False, "quantum is worse"),
-    ],
-)
-def test_differences_are_paired(control, higher, verdict):
-    found = difference(outcomes([0.8, 0.7, 0.6]), outcomes(control), higher)
-    assert found["difference_interval"] == pytest.approx(
-        stats.ttest_rel([0.8, 0.7, 0.6], control).confidence_interval()
-    )
-    assert found["verdict"] == verdict
-    assert (
-        difference(outcomes([0.8]), outcomes(control), higher)["verdict"] == "too few seeds to tell"
-    )
 
 
 def test_a_grid_shares_controls_survives_a_failure_and_skips_finished_runs(
@@ -116,7 +91,8 @@ def test_the_other_tasks_compare(task, corpus, settings, tmp_path, deaf_recognis
 @pytest.mark.parametrize("grid", GRIDS, ids=lambda path: path.name)
 def test_the_shipped_grids_plan(grid):
     task = {"detector-table-1": "spoof", "qspeech-table-2": "tts"}.get(grid.stem, "commands")
-    assert all(len(arm.configs) == 3 for arm in plan(task, grid, None, None, None, None, {}).arms)
+    arms = plan(task, ".", grid, None, None, None, None, None, {}).arms
+    assert arms and all(len(arm.seeds) == 3 for arm in arms)
 
 
 @pytest.mark.parametrize(

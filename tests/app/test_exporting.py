@@ -5,7 +5,7 @@ import torch
 from qiskit import qasm3
 from qiskit.quantum_info import Statevector
 
-from qspeech.analysis.exporting import to_qasm
+from qspeech.storage.qasm import to_qasm
 from qspeech_core import Measurement, get_template, run
 from tests.circuits import random_arguments, random_circuit
 

@@ -31,8 +31,8 @@ def edit(old, new):
         ("config.json", Path.unlink, "not a run folder"),
         (
             "config.json",
-            edit('"format": 1', '"format": 2'),
-            "has format 2, and this QSpeech reads up to 1",
+            edit('"format": 2', '"format": 3'),
+            "has format 3, and this QSpeech reads up to 2",
         ),
         ("config.json", edit("}", ""), "config.json is damaged"),
         ("config.json", edit('"labels"', '"tables"'), "config.json is damaged"),

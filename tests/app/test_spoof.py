@@ -6,7 +6,7 @@ import pytest
 import qspeech
 from qspeech import InputError
 from qspeech.data.clips import SPLITS
-from qspeech.spoof.corpus import read_corpus
+from qspeech.spoof.listening import EncoderListener
 from qspeech.spoof.run import SpoofRun
 from qspeech.spoof.windows import windows
 from tests import corpora
@@ -104,11 +104,11 @@ def test_frozen_features_are_cached_and_the_run_needs_no_encoder_folder(
     first = qspeech.train("spoof", corpus("spoof"), tmp_path / "first", **options)
     assert len(first.model.encoder.encoder.layers) == 1
     with monkeypatch.context() as patch:
-        patch.setattr(SpoofRun, "_features", None)
+        patch.setattr(EncoderListener, "_features", None)
         qspeech.train("spoof", corpus("spoof"), tmp_path / "second", control="identity", **options)
     corpora.encoder(large=False).save_pretrained(tmp_path / "encoder")
     other = qspeech.train("spoof", corpus("spoof"), tmp_path / "third", **options)
-    assert other.feature_cache().path != first.feature_cache().path
+    assert other.listener.feature_cache().path != first.listener.feature_cache().path
     shutil.rmtree(tmp_path / "encoder")
     moved = qspeech.load(tmp_path / "first")
     clip = next(clip for clip in moved.evaluation_clips() if clip.name == "DF_E_001")
@@ -169,7 +169,7 @@ def test_layouts(layout, tmp_path):
         name, line, header = tables[layout]
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(header + "\n".join(line.format(**row) for row in rows))
-    splits, _ = read_corpus(tmp_path / "mine.csv" if layout == "table" else tmp_path, SPLITS)
+    splits = corpora.splits_of(tmp_path / "mine.csv" if layout == "table" else tmp_path, "spoof")
     found = sorted(
         (clip.path.stem, clip.label, split)
         for split, clips in splits.items()

@@ -13,7 +13,6 @@ from torch.testing import assert_close
 
 import qspeech
 from qspeech import InputError, TrainingError
-from qspeech.commands.recipe import CommandsRecipe
 from qspeech.storage.folder import read_weights
 from qspeech.training.module import Training
 from tests import corpora
@@ -106,7 +105,7 @@ qspeech.train("tts", data, out + "/whole", **options)
 moments = [
     (module.Training, "training_step", 1),  # before any checkpoint
     (module.Training, "training_step", 6),  # in the middle of an epoch
-    (module.Training, "_validate", 1),
+    (module.Training, "validation_step", 1),
     (os, "fsync", 4),  # while a checkpoint is written
     (train, "write_json", 0),  # after the last epoch
 ]
@@ -257,10 +256,24 @@ def test_fine_tuning_starts_from_a_runs_weights_and_settings(commands_run, corpu
         "learning_rate": 1e-9,
     }
     tuned = qspeech.train("commands", corpus("commands"), tmp_path, **options)
-    assert (tuned.config.n_circuits, tuned.backend.qpu) == (1, "fake_manila")
+    assert (tuned.config.n_circuits, tuned.config.qpu) == (1, "fake_manila")
     assert_close(list(tuned.model.parameters()), list(commands_run.model.parameters()))
 
 
-def test_clips_are_decoded_once(corpus, commands_run, monkeypatch):
+@pytest.mark.parametrize("task", ["commands", "spoof", "tts"])
+def test_a_later_process_decodes_nothing_before_it_joins(
+    task, corpus, settings, trained, tmp_path, monkeypatch
+):
+    """Lightning starts the other ranks only when the first is ready, and waits for them."""
+
+    class JoinedError(Exception):
+        pass
+
+    def join(*arguments, **keywords):
+        raise JoinedError
+
+    trained(task)
     monkeypatch.setattr("av.open", None)
-    assert CommandsRecipe(commands_run.config, corpus("commands")).facts == commands_run.facts
+    monkeypatch.setattr("lightning.pytorch.Trainer.fit", join)
+    with pytest.raises(JoinedError):
+        qspeech.train(task, corpus(task), tmp_path, **settings(task))

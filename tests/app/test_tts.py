@@ -6,22 +6,16 @@ import pytest
 import qspeech
 from qspeech import InputError
 from qspeech.analysis.metrics.distortion import mel_cepstral_distortion, warped_distance
+from qspeech.data import Corpus
 from qspeech.data.audio import read_audio
 from qspeech.data.clips import Clip
-from qspeech.tts.corpus import read_transcripts, split_by_text
-from qspeech.tts.recognition import word_error_rate
+from qspeech.data.splits import Splitter
+from qspeech.tts.recognition import error_rate, word_errors
+from qspeech.tts.run import TtsRun
 from qspeech.tts.spectrogram import MelCodec
 from qspeech.tts.text import MAX_SENTENCE, SYMBOLS, normalise, sentences
 from tests import corpora
-
-LIST = (
-    'a-1|"Hello," he said in 1963|"Hello," he said in nineteen sixty-three\n'
-    'a-2|An open " quote; and more|An open " quote; and more\n'
-)
-TRANSCRIPTS = {
-    "a-1": '"Hello," he said in nineteen sixty-three',
-    "a-2": 'An open " quote; and more',
-}
+from tests.corpora import PITCHES
 
 
 @pytest.mark.parametrize(
@@ -69,21 +63,12 @@ def test_text_that_cannot_be_said(text, message):
         sentences(text)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        LIST,
-        "\ufeffMy corpus\r\n\r\nID|Text|Normalised\r\n" + LIST.replace("\n", "\r\n||\r\n"),
-        LIST.replace("|", "\t"),
-        "".join(f"{name}|speaker|{text}\n" for name, text in TRANSCRIPTS.items()),
-        "".join(
-            '"{}",{}\n'.format(text.replace('"', '""'), name) for name, text in TRANSCRIPTS.items()
-        ),
-    ],
-)
-def test_transcripts_as_people_save_them(text, tmp_path):
-    (tmp_path / "list").write_bytes(text.encode())
-    assert read_transcripts(tmp_path / "list") == TRANSCRIPTS
+def split_by_text(clips):
+    return Splitter(TtsRun.target).splits(Corpus(clips))
+
+
+def word_error_rate(references, transcripts):
+    return error_rate(word_errors(references, transcripts))
 
 
 def test_the_split_at_ljspeechs_size():
@@ -130,12 +115,36 @@ def test_the_vocoder_gives_back_the_pitch():
 def test_train_evaluate_and_synthesize(model, cli, corpus, settings, tmp_path, deaf_recogniser):
     qspeech.train("tts", corpus("tts"), tmp_path / "run", model=model, **settings("tts"))
     found = cli("evaluate", tmp_path / "run", "--out", tmp_path / "samples", "--json")
-    assert found["clips"] == 1 and found["wer"] == found["wer_floor"] >= 0.5 and found["mcd"] > 0
+    assert found["clips"] == 1 and found["mcd"] > 0
     assert sorted(path.suffix for path in (tmp_path / "samples").iterdir()) == [".png", ".wav"]
     assert "generated speech" in cli(
         "synthesize", tmp_path / "run", "Low. High!", "-o", tmp_path / "a.wav"
     )
     assert len(read_audio(tmp_path / "a.wav", 16000)) > 4000
+
+
+def test_the_rate_is_of_the_generated_speech_and_the_floor_of_the_reference(
+    trained, monkeypatch, tmp_path
+):
+    def by_pitch(self, speech, rate):
+        """The word whose pitch is the loudest in each half, or nothing for silence."""
+        for samples in speech:
+            halves = np.array_split(samples, 2) if samples.std() > 1e-3 else []
+            peaks = [abs(np.fft.rfft(half)).argmax() * rate / len(half) for half in halves]
+            yield " ".join(min(PITCHES, key=lambda word: abs(PITCHES[word] - p)) for p in peaks)
+
+    def says_low(texts):
+        frames = run.codec.encode(corpora.tone(PITCHES["low"], 0.5))
+        return [(frames, np.ones((1, 1)), True)] * len(texts)
+
+    monkeypatch.setenv("QSPEECH_CACHE", str(tmp_path))
+    monkeypatch.setattr("qspeech.tts.recognition.Recogniser.transcribe", by_pitch)
+    run = trained("tts")
+    run.generate = says_low
+    found = run.evaluate(split="train")
+    words = " ".join(clip.label for clip in run.evaluation_clips(split="train")).split()
+    assert found["wer"] == pytest.approx(1 - words.count("low") / len(words))
+    assert found["wer_floor"] < 0.15 < 0.5 < found["wer"]
 
 
 def test_decoding_ends_and_says_when_it_hit_its_cap(trained, capsys):

@@ -1,60 +1,28 @@
-"""Training and evaluating every run of a plan."""
+"""A comparison from its plan to its tables."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from qspeech_core import whole_number
+
+from ...data.splits import Splitter
+from ...errors import InputError, check_names
 from ...storage.atomic import write_json, write_text
-from ...storage.digests import digest
-from ...storage.folder import FORMAT, read_json, versions
-from ...task.config import Config
-from ...task.hooks import run_type
-from ...task.processes import Hardware
-from ...task.run import Run
-from ...terminal.progress import note
-from ...training.train import train
-from ..diagnostics.structure import circuits_of, parameter_counts
+from ...storage.folder import FORMAT, versions
+from ...task.hooks import get_task
+from ...training import claim, corpus
+from ...training.hardware import Hardware
+from ...training.settings import Settings
+from ..reports.comparison import COMPARISON, comparison_table
 from ..reports.formats import to_csv, to_latex
-from ..reports.report import COMPARISON, report
-from ..reports.tables import comparison_table
-from .plan import QUANTUM, Arm, plan
-from .statistics import Outcomes, difference, summary
+from ..reports.report import report
+from .plan import MAX_RUNS, Plan, plan
+from .rows import Finished, TestSet, comparison_rows
+from .trials import Trial, Trials
 
-
-def _outcome(run: Run, condition: dict[str, Any], split: str, limit: int | None) -> dict[str, Any]:
-    config = run.config
-    options = {
-        name: getattr(config, name) for name in ("backend", "noise", "shots", "qpu")
-    } | condition
-    clips = [clip.digest for clip in run.evaluation_clips(None, split, limit)]
-    name = digest([run.description.weights, options if run.backend else None, clips])
-    stored = run.folder.path / "evaluations" / f"{name}.json"
-    if not stored.exists():
-        with run.use(**options, seed=config.seed):
-            write_json(stored, run.evaluate(split=split, limit=limit))
-    return {
-        "value": read_json(stored)[run.metric],
-        "clips": len(clips),
-        "drawing": next((vqc.circuit.draw() for vqc in circuits_of(run.model).values()), ""),
-        "parameters": parameter_counts(run.model),
-        "seconds": sum(epoch["seconds"] for epoch in run.folder.history()),
-    }
-
-
-def _rows(
-    arms: list[Arm], condition: dict[str, Any], outcomes: list[Outcomes], higher: bool
-) -> list[dict[str, Any]]:
-    rows, quantum = [], outcomes[0]
-    for arm, own in zip(arms, outcomes, strict=True):
-        row = {"settings": arm.point, "evaluation": condition, "model": arm.model, **summary(own)}
-        if arm.model == QUANTUM:
-            quantum = own
-        else:
-            row |= difference(quantum, own, higher)
-        rows.append(row)
-    return rows
+MAX_JOBS = 256
 
 
 def compare(
@@ -62,14 +30,18 @@ def compare(
     data: str | Path,
     out: str | Path,
     *,
+    model: Any = None,
     grid: str | Path | None = None,
     preset: str | None = None,
     config: str | Path | None = None,
     seeds: int | Sequence[int] | None = None,
+    folds: int | str | None = None,
+    metric: str | None = None,
     controls: str | Sequence[str] | None = None,
     split: str = "test",
     limit: int | None = None,
     hardware: Hardware | None = None,
+    jobs: int = 1,
     **options: Any,
 ) -> dict[str, Any]:
     """Train a quantum model and its controls on the same data and budget, and tabulate them.
@@ -79,69 +51,98 @@ def compare(
     a web page.
 
     Args:
-        task: "commands", "spoof" or "tts".
+        task: As for `train`.
         data: The corpus.
         out: A folder for the runs and the tables.
+        model: As for `train`. If its code has been edited, its runs are trained anew.
         grid: A YAML file of settings to sweep.
         preset: As for `train`.
         config: As for `train`.
         seeds: A count, or the seeds themselves. The default is 3.
+        folds: A number of folds, or "speaker" for one a speaker. Every clip is then tested once.
+        metric: The figure to compare. By default, the task's headline.
         controls: Some of "identity", "linear", "unentangled" and "classical". The default is all.
         split: The split to evaluate on.
         limit: As for `Run.evaluate`.
         hardware: One device, and its precision.
+        jobs: How many runs to train side by side, each in a process of its own.
         **options: Settings for every run.
     """
-    out, kind = Path(out), run_type(task)
-    wanted = plan(task, grid, preset, config, seeds, controls, options)
+    out, data, kind = Path(out), Path(data), get_task(task).run_type
+    options |= {} if model is None else {"model": model}
+    wanted = plan(task, data, grid, preset, config, seeds, folds, controls, options)
+    ranking = [key for key, each in kind.metrics.items() if each.higher_is_better is not None]
+    check_names("metric", [metric := metric or kind.metric], ranking)
+    whole_number("jobs", jobs, 1, MAX_JOBS)
     if hardware and hardware.devices * hardware.num_nodes != 1:
         raise InputError("a comparison trains each run on one device")
-    if not Path(data).exists():
+    if not data.exists():
         raise InputError(f"{data} does not exist")
-    if out.exists() and any(out.iterdir()) and not (out / "runs").is_dir():
+    if out.is_dir() and claim.holds_files(out) and not (out / "runs").is_dir():
         raise InputError(f"{out} is not empty and holds no comparison; choose another --out")
-    fit = partial(train, task, data, resume=True, hardware=hardware)
-    done: dict[str, list[dict[str, Any]]] = {}
-    failures: dict[str, str] = {}
+    fold_names = _fold_names(kind, data, wanted, split)
+    with claim.locked(out):
+        trials = Trials(task, data, out / "runs")
 
-    def results(model: str, settings: Config) -> list[dict[str, Any]]:
-        values = settings.model_dump(mode="json")
-        name = f"{model}-seed{settings.seed}-{digest(values)[:8]}"
-        if name not in done:
-            note(f"run {name}")
-            try:
-                run = fit(out / "runs" / name, **values)
-                done[name] = [
-                    _outcome(run, condition, split, limit) for condition in wanted.conditions
-                ]
-            except Exception as error:
-                done[name], failures[name] = [], f"{type(error).__name__}: {error}"
-                note(f"run {name} failed: {error}")
-        return done[name]
+        def of_folds(model: str, settings: Settings, conditions: Any) -> list[Trial]:
+            configs = (settings.config.model_copy(update={"fold": fold}) for fold in fold_names)
+            return [trials.add(model, settings._replace(config=c), conditions) for c in configs]
 
-    found = [{c.seed: results(arm.model, c) for c in arm.configs} for arm in wanted.arms]
-    if not any(done.values()):
-        raise InputError(f"every run failed. The first: {next(iter(failures.values()))}")
-    rows, first = [], next(own[0] for own in done.values() if own)
-    for place, condition in enumerate(wanted.conditions):
-        outcomes = [{seed: own[place] for seed, own in arm.items() if own} for arm in found]
-        rows += _rows(wanted.arms, condition, outcomes, kind.higher_is_better)
-    result = {
+        planned = [
+            {s.config.seed: of_folds(arm.model, s, arm.conditions) for s in arm.seeds}
+            for arm in wanted.arms
+        ]
+        trials.carry_out(split, limit, hardware, jobs)
+        arms = [
+            Finished(arm, {s: own for s, own in seeds.items() if not any(t.failure for t in own)})
+            for arm, seeds in zip(wanted.arms, planned, strict=True)
+        ]
+        result = _result(task, metric, split, wanted, arms, list(trials.by_identity.values()))
+        write_json(out / COMPARISON, result)
+        write_text(out / "table.csv", to_csv(result))
+        write_text(out / "table.tex", to_latex(comparison_table(result)))
+        report(out, overwrite=True)
+    return result
+
+
+def _fold_names(kind: Any, data: Path, wanted: Plan, split: str) -> Sequence[str | None]:
+    if wanted.folds is None:
+        return [None]
+    if split != "test":
+        raise InputError("folds test each clip once, so they go only with the test split")
+    config = wanted.arms[0].seeds[0].config
+    clips = corpus.read(kind, config, data).clips
+    names = Splitter(kind.target, config.speakers_apart).folds(clips, wanted.folds)
+    if len(names) * len(wanted.arms) * len(wanted.seeds) > MAX_RUNS:
+        raise InputError(f"a comparison is limited to {MAX_RUNS:,} runs")
+    return names
+
+
+def _result(
+    task: str, metric: str, split: str, wanted: Plan, arms: list[Finished], trials: list[Trial]
+) -> dict[str, Any]:
+    kind, done = get_task(task).run_type, [trial for trial in trials if not trial.failure]
+    failures = {trial.name: trial.failure for trial in trials if trial.failure}
+    if not any(arm.seeds for arm in arms):
+        raise InputError(
+            f"no model has a result. The first failure: {next(iter(failures.values()))}"
+        )
+    test, first = TestSet.of(arms), wanted.arms[0].seeds[0].config
+    return {
         "format": FORMAT,
         "task": task,
-        "metric": kind.metric,
+        "metric": metric,
+        "shown_as": asdict(kind.metrics[metric]),
         "split": split,
-        "clips": first["clips"],
-        "drawing": first["drawing"],
+        "split_by": test.split_by,
+        "sampled_by": test.sampled_by,
+        "folds": wanted.folds,
+        "clips": len(test.groups),
+        "drawing": done[0].drawing,
         "seeds": wanted.seeds,
-        "rows": rows,
+        "rows": comparison_rows(arms, test, kind, metric),
         "failures": failures,
-        "runs": [name for name, own in done.items() if own],
-        "config": wanted.arms[0].configs[0].model_dump(mode="json", exclude={"seed", "control"}),
+        "runs": [trial.name for trial in done],
+        "config": first.model_dump(mode="json", exclude={"seed", "control", "fold"}),
         "versions": versions(),
     }
-    write_json(out / COMPARISON, result)
-    write_text(out / "table.csv", to_csv(result))
-    write_text(out / "table.tex", to_latex(comparison_table(result)))
-    report(out)
-    return result

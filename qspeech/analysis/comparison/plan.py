@@ -7,34 +7,39 @@ from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
-from ...errors import InputError
+from ...errors import InputError, check_names
 from ...storage.text import read_mapping
-from ...task.config import Config, Control, check_names
-from ...task.run import choose_backend
-from ...training.train import settings
+from ...task.config import BACKEND_OPTIONS, READING, Config, Control
+from ...task.execution import choose_backend
+from ...task.models import find_model
+from ...training.settings import Settings, chosen_settings, settings
 
 QUANTUM = "quantum"
 CONTROLS: tuple[str, ...] = get_args(Control)
 MAX_RUNS = 10_000
-_KEYS = ("preset", "seeds", "controls", "settings", "grid", "evaluate")
+_KEYS = ("preset", "seeds", "folds", "controls", "settings", "grid", "evaluate")
 _CONDITIONS = ("backend", "noise", "shots", "qpu", "mitigate", "surrogate")
-_OF_BACKEND = ("backend", "noise", "shots", "qpu")
 
 
 @dataclass
 class Arm:
-    """One model at one point of the grid, with its config for each seed."""
+    """One model at one point of the grid, with its settings for each seed.
+
+    Attributes:
+        conditions: The backends on which it is evaluated. An empty one is exact and clean.
+    """
 
     point: dict[str, Any]
     model: str
-    configs: list[Config]
+    seeds: list[Settings]
+    conditions: list[dict[str, Any]]
 
 
 @dataclass
 class Plan:
     arms: list[Arm]
-    conditions: list[dict[str, Any]]
     seeds: list[int]
+    folds: int | str | None
 
 
 def _points(name: str, axes: Any) -> Iterator[dict[str, Any]]:
@@ -69,12 +74,9 @@ def _seeds(seeds: Any) -> list[int]:
 
 def _for_model(config: Config, model: str, seed: int) -> Config:
     """Settings that cannot matter to a control are reset, so that grid points share its runs."""
-    unused = {
-        "identity": _OF_BACKEND,
-        "linear": _OF_BACKEND,
-        "classical": (*_OF_BACKEND, *config.only_quantum),
-    }
-    kept = config.model_dump(exclude=set(unused.get(model, ())))
+    kept = config.model_dump(
+        exclude=set(BACKEND_OPTIONS if model in ("identity", "linear") else ())
+    )
     return type(config).checked(
         kept | {"control": None if model == QUANTUM else model, "seed": seed}
     )
@@ -82,10 +84,12 @@ def _for_model(config: Config, model: str, seed: int) -> Config:
 
 def plan(
     task: str,
+    data: str | Path,
     grid: str | Path | None,
     preset: str | None,
     file: str | Path | None,
     seeds: int | Sequence[int] | None,
+    folds: int | str | None,
     controls: str | Sequence[str] | None,
     options: dict[str, Any],
 ) -> Plan:
@@ -95,22 +99,29 @@ def plan(
     if not isinstance(fixed := spec.get("settings") or {}, dict):
         raise InputError(f"`settings` must hold `key: value` lines, got {fixed!r}")
     chosen_seeds, arms = _seeds(spec.get("seeds", 3) if seeds is None else seeds), []
-    for point in _points("grid", spec.get("grid")):
-        own = point.pop("controls", spec.get("controls", CONTROLS))
-        values = fixed | Config.chosen(file, options) | point
-        if reserved := {"control", "seed"} & values.keys():
-            raise InputError(
-                f"a comparison sets {min(reserved)!r} itself; give `{min(reserved)}s` instead"
-            )
-        config = settings(task, preset or spec.get("preset"), None, values)
-        for model in (QUANTUM, *_controls(own if controls is None else controls)):
-            arms.append(
-                Arm(point, model, [_for_model(config, model, seed) for seed in chosen_seeds])
-            )
-        if len(arms) * len(chosen_seeds) > MAX_RUNS:
-            raise InputError(f"a comparison is limited to {MAX_RUNS:,} runs")
     conditions = list(_points("evaluate", spec.get("evaluate")))
     for condition in conditions:
         check_names("evaluation option", condition, _CONDITIONS)
         choose_backend(**condition)
-    return Plan(arms, conditions, chosen_seeds)
+    shared = chosen_settings(file, options)
+    if "model" in shared:
+        shared["model"] = find_model(shared["model"])
+    for point in _points("grid", spec.get("grid")):
+        own = point.pop("controls", spec.get("controls", CONTROLS))
+        values = fixed | shared | point
+        if reserved := {"control", "seed", "fold"} & values.keys():
+            raise InputError(
+                f"a comparison sets {min(reserved)!r} itself; give `{min(reserved)}s` instead"
+            )
+        if varied := point.keys() & READING:
+            raise InputError(f"every run reads the corpus in one way, so {min(varied)} cannot vary")
+        config, source = settings(task, data, preset or spec.get("preset"), values)
+        # A model that is trained under noise is also shown under it, unless the user has chosen.
+        trained_on = config.changed(BACKEND_OPTIONS)
+        under = [{}, trained_on] if trained_on and "evaluate" not in spec else conditions
+        for model in (QUANTUM, *_controls(own if controls is None else controls)):
+            each = [Settings(_for_model(config, model, seed), source) for seed in chosen_seeds]
+            arms.append(Arm(point, model, each, under))
+        if len(arms) * len(chosen_seeds) > MAX_RUNS:
+            raise InputError(f"a comparison is limited to {MAX_RUNS:,} runs")
+    return Plan(arms, chosen_seeds, spec.get("folds") if folds is None else folds)

@@ -5,11 +5,14 @@ from typing import Any
 
 from qspeech_core import BackendError, Circuit, Template, explain, get_template
 
+from ...data.clips import Clip
 from ...errors import InputError
-from ...task.run import Run, load
+from ...task.loading import opened
+from ...task.models import circuits_of
+from ...task.run import Run
 from . import descriptors
 from .saturation import saturation
-from .structure import circuits_of, inactive_weights, parameter_counts, routed_size, size
+from .structure import inactive_weights, parameter_counts, routed_size, size
 
 _CLIPS = 64
 
@@ -29,6 +32,14 @@ def _describe(circuit: Circuit, qpu: str | None) -> dict[str, Any]:
     }
 
 
+def _sample(run: Run, data: str | Path | None) -> list[Clip]:
+    try:
+        return run.evaluation_clips(data, "validation", _CLIPS)
+    except InputError:
+        # Another corpus may have only test clips, and any will do to see what is clipped.
+        return run.evaluation_clips(data, "test", _CLIPS)
+
+
 def _of_run(run: Run, qpu: str | None, data: str | Path | None) -> dict[str, Any]:
     layers, config = circuits_of(run.model), run.config
     circuits = [
@@ -45,10 +56,13 @@ def _of_run(run: Run, qpu: str | None, data: str | Path | None) -> dict[str, Any
         found["evaluations"] = run.example_cost().evaluations
         corpus = run.description.corpus
         if data is not None or (corpus and Path(corpus).exists()):
-            found["saturation"] = saturation(
-                run.model, lambda: run.infer(run.evaluation_clips(data, "validation", _CLIPS))
-            )
-    if layers and config.control is None:
+            found["saturation"] = saturation(run.model, lambda: run.infer(_sample(run, data)))
+    is_the_template = (
+        layers
+        and next(iter(layers.values())).circuit
+        == get_template(config.template, config.n_qubits, config.depth).circuit
+    )
+    if layers and config.control is None and (is_the_template or run.source.source is None):
         found["gradient_variance"] = descriptors.plateau(config.template, config.depth)
     return found
 
@@ -56,8 +70,9 @@ def _of_run(run: Run, qpu: str | None, data: str | Path | None) -> dict[str, Any
 def inspect(
     target: str | Path | Run | Template | Circuit,
     *,
-    n_qubits: int = 4,
-    depth: int = 1,
+    model: Any = None,
+    n_qubits: int | None = None,
+    depth: int | None = None,
     qpu: str | None = None,
     data: str | Path | None = None,
 ) -> dict[str, Any]:
@@ -65,19 +80,25 @@ def inspect(
 
     Args:
         target: A run or its folder, a template or its name, or a circuit.
-        n_qubits: For a template's name.
-        depth: For a template's name.
+        model: For a run's folder, as for `load`.
+        n_qubits: For a template's name. The default is 4.
+        depth: For a template's name. The default is 1.
         qpu: A device to route the circuits on.
         data: A corpus on which to count clipped features. By default, the run's own.
     """
+    is_built = isinstance(target, Template | Circuit)
+    is_run = isinstance(target, Run) or (isinstance(target, str | Path) and Path(target).is_dir())
+    if (is_built or is_run) and (n_qubits, depth) != (None, None):
+        raise InputError("n_qubits and depth size a template's name; this target has its own")
+    if not is_run and (model, data) != (None, None):
+        raise InputError("model and data are for a run, and this target is none")
     if isinstance(target, Template | Circuit):
         return {
             "circuits": [_describe(target if isinstance(target, Circuit) else target.circuit, qpu)]
         }
-    if isinstance(target, Run):
-        return _of_run(target, qpu, data)
-    if Path(target).is_dir():
-        return _of_run(load(target), qpu, data)
+    if is_run:
+        return _of_run(opened(target, model), qpu, data)
+    n_qubits, depth = 4 if n_qubits is None else n_qubits, 1 if depth is None else depth
     try:
         template = get_template(str(target), n_qubits, depth)
     except BackendError as error:

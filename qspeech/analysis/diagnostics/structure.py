@@ -8,7 +8,8 @@ import torch
 from torch import nn
 
 from qspeech_core import Channel, Circuit, Operation, get_device, lower, run
-from qspeech_layers import VQC
+
+from ...task.models import circuits_of
 
 
 def size(operations: Iterable[Operation]) -> dict[str, int]:
@@ -29,6 +30,8 @@ def routed_size(circuit: Circuit, qpu: str) -> dict[str, object]:
 @cache
 def inactive_weights(circuit: Circuit) -> list[int]:
     """The weights whose gradient is zero at random points, and so everywhere, without noise."""
+    if not circuit.n_weights:
+        return []
     generator = torch.Generator().manual_seed(0)
 
     def draw(*shape: int) -> torch.Tensor:
@@ -43,11 +46,6 @@ def inactive_weights(circuit: Circuit) -> list[int]:
         outputs = run(circuit, inputs, weights)
         (slopes,) = torch.autograd.grad(outputs, weights, draw(*outputs.shape))
     return (slopes.abs().amax(0) < 1e-12).nonzero()[:, 0].tolist()
-
-
-def circuits_of(model: nn.Module) -> dict[str, VQC]:
-    """A model's circuit modules, by the name of the layer that holds each."""
-    return {n.removesuffix(".bank.vqc"): m for n, m in model.named_modules() if isinstance(m, VQC)}
 
 
 def parameter_counts(model: nn.Module) -> dict[str, int]:

@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Any
 
-from .tables import Table
+from ...terminal.table import Table
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

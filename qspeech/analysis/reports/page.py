@@ -1,41 +1,17 @@
-"""A report's parts, and the one self-contained HTML page that holds them."""
+"""The one self-contained HTML page that holds a report's sections."""
 
 import base64
-import io
-from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
-from .tables import Table
+from ...task.study import Section
+
+MARK = b"default-src 'none'; img-src data:; media-src data:;"
+"""What tells our pages from the user's own."""
 
 
 def embedded(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-@dataclass
-class Picture:
-    caption: str
-    figure: Figure
-    audio: bytes | None = None
-    """A WAV file that goes with it."""
-
-    @property
-    def png(self) -> bytes:
-        file = io.BytesIO()
-        self.figure.savefig(file, format="png")
-        return file.getvalue()
-
-
-@dataclass
-class Section:
-    title: str
-    tables: list[Table] = field(default_factory=list)
-    pictures: list[Picture] = field(default_factory=list)
-    drawings: list[str] = field(default_factory=list)
-    matrix: Table | None = None
-    """Counts, which are shaded by their share of each row."""
 
 
 def render(title: str, subtitle: str, sections: list[Section]) -> str:

@@ -7,17 +7,21 @@ import torch
 
 from qspeech_core import Noise
 
+from ...data.splits import BASES
 from ...errors import InputError
-from ...storage.atomic import write_text
-from ...storage.folder import RunFolder, read_versioned
-from ...task.run import Run, load
-from ..diagnostics.structure import circuits_of, parameter_counts
+from ...storage.atomic import check_replaceable, write_text
+from ...storage.folder import RunFolder
+from ...task.loading import opened
+from ...task.metrics import Metric
+from ...task.models import circuits_of
+from ...task.run import Run
+from ...task.study import Picture, Section, Study
+from ...terminal.table import Table
+from ..diagnostics.structure import parameter_counts
 from . import plots
-from .page import Picture, Section, render
-from .studies import STUDIES, Study
-from .tables import FIGURES, Table, comparison_table, described
+from .comparison import COMPARISON, comparison_table, read_comparison, row_name
+from .page import MARK, render
 
-COMPARISON = "comparison.json"
 _NOISE = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2)
 _SHOTS = (16, 64, 256, 1024, 4096, None)
 
@@ -37,22 +41,23 @@ def _settings(config: dict[str, Any], versions: dict[str, str], *more: Table) ->
 
 def _learning(run: Run) -> Section:
     history, pictures = run.folder.history(), []
-    for name in ("loss", "accuracy", "mel"):
-        keys = {"training": name, "validation": f"validation_{name}"}
-        if series := {
-            split: [epoch[key] for epoch in history]
-            for split, key in keys.items()
-            if key in history[0]
-        }:
-            quantity = "Mel error" if name == "mel" else name.title()
-            pictures.append(Picture(f"{quantity} by epoch", plots.curves(dict(series), quantity)))
+    for key in (key for key in history[0] if key.startswith("validation_")):
+        if (name := key.removeprefix("validation_")) != "clips":
+            keys = {"training": name, "validation": key}
+            series = {
+                split: [epoch[k] for epoch in history]
+                for split, k in keys.items()
+                if k in history[0]
+            }
+            title = run.metrics[name].title if name in run.metrics else name.title()
+            pictures.append(Picture(f"{title} by epoch", plots.curves(dict(series), title)))
     return Section("Learning", pictures=pictures)
 
 
 def _robustness(run: Run, study: Study) -> Section:
     def under(**options: Any) -> float:
         with run.use("native", seed=0, **options):
-            return study.again()
+            return study.metric.plotted(study.again())
 
     noisy = {
         f"{p:g}": under(noise=Noise(depolarizing_2q=p, depolarizing_1q=p / 10)) for p in _NOISE
@@ -61,17 +66,19 @@ def _robustness(run: Run, study: Study) -> Section:
     pictures = [
         Picture(
             "Simulated noise, with a tenth of it on one-qubit gates",
-            plots.sweep(noisy, "Two-qubit depolarizing", study.quantity),
+            plots.sweep(noisy, "Two-qubit depolarizing", study.metric.axis),
         ),
-        Picture("Simulated shots, without noise", plots.sweep(sampled, "Shots", study.quantity)),
+        Picture("Simulated shots, without noise", plots.sweep(sampled, "Shots", study.metric.axis)),
     ]
     return Section("Noise and shots", pictures=pictures)
 
 
-def _of_run(run: Run, data: str | Path | None, split: str, limit: int | None) -> str:
-    study_of, default_limit = STUDIES[run.task]
+def _of_run(
+    run: Run, data: str | Path | None, split: str, limit: int | None, **reading: Any
+) -> str:
     with torch.no_grad(), run.use("native"):
-        study = study_of(run, run.evaluation_clips(data, split, limit or default_limit))
+        clips = run.evaluation_clips(data, split, limit or run.report_clips, **reading)
+        study = run.study(clips)
         sections = [*study.sections, _learning(run)]
         if circuits := dict.fromkeys(vqc.circuit for vqc in circuits_of(run.model).values()):
             sections += [
@@ -81,16 +88,20 @@ def _of_run(run: Run, data: str | Path | None, split: str, limit: int | None) ->
     counts = _listing("Parameters", parameter_counts(run.model))
     sections.append(_settings(run.description.config, run.description.versions, counts))
     subtitle = (
-        f"{run.task}, seed {run.config.seed}, {split} split. "
+        f"{run.task}, seed {run.config.seed}, {split} split, "
+        f"by {BASES[run.split_basis(clips, split)]}. "
         "One run cannot say whether its circuits helped; a comparison can."
     )
     return render(run.folder.path.resolve().name, subtitle, sections)
 
 
 def _of_comparison(folder: Path) -> str:
-    result = read_versioned(folder / COMPARISON)
-    rows, quantity = [row for row in result["rows"] if row["seeds"]], FIGURES[result["metric"]][0]
-    names = [f"{row['model']} {described(row['settings'] | row['evaluation'])}" for row in rows]
+    result = read_comparison(folder)
+    rows, quantity = (
+        [row for row in result["rows"] if row["seeds"]],
+        Metric(**result["shown_as"]).title,
+    )
+    names = [f"{row['model']} {row_name(row)}" for row in rows]
     spread = plots.intervals(
         names, [row["values"] for row in rows], [row["interval"] for row in rows], quantity
     )
@@ -130,27 +141,41 @@ def report(
     target: str | Path | Run,
     out: str | Path | None = None,
     *,
+    model: Any = None,
     data: str | Path | None = None,
     split: str = "test",
     limit: int | None = None,
+    columns: Any = None,
+    pattern: str | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Write one self-contained HTML page, and return its path.
 
     Args:
         target: A run, its folder, or a comparison's folder.
         out: The page. By default, report.html in that folder.
+        model: As for `load`.
         data: A corpus. By default, the one the run was trained on.
         split: The split to evaluate on.
-        limit: The most clips to use. By default 1,000, or 8 for text to speech.
+        limit: The most clips to use. Each task has a default.
+        columns: As for `Run.evaluate`.
+        pattern: The same.
+        overwrite: Replace a file even if it is not an earlier report.
     """
     folder = target.folder.path if isinstance(target, Run) else Path(target)
     page = Path(out or folder / "report.html")
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"a report is a web page, so {page} must end in .html")
-    if (folder / COMPARISON).exists():
-        write_text(page, _of_comparison(folder))
-    else:
+    check_replaceable(page, overwrite, MARK)
+    if not (folder / COMPARISON).exists():
         write_text(
-            page, _of_run(target if isinstance(target, Run) else load(folder), data, split, limit)
+            page,
+            _of_run(opened(target, model), data, split, limit, columns=columns, pattern=pattern),
         )
+    elif any((data, limit, columns, pattern)) or split != "test":
+        raise InputError(
+            "a comparison's report shows its stored figures; to change them, compare again"
+        )
+    else:
+        write_text(page, _of_comparison(folder))
     return page

@@ -1,15 +1,15 @@
-"""Finding, decoding and encoding audio files."""
+"""Decoding and encoding audio files."""
 
-from ._decode import read_audio, read_many, stream_audio
+from ._decode import read_audio, stream_audio
 from ._encode import encode_audio, through_codec, write_wav
-from ._files import audio_files, expand_paths
+from ._reading import cut_spans, read_clip, read_clips
 
 __all__ = [
-    "audio_files",
+    "cut_spans",
     "encode_audio",
-    "expand_paths",
     "read_audio",
-    "read_many",
+    "read_clip",
+    "read_clips",
     "stream_audio",
     "through_codec",
     "write_wav",

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
 import numpy as np
 
-from ...errors import InputError, some
+from ...errors import InputError
 from ._truncation import is_truncated
 
 MAX_SECONDS = 600
@@ -19,25 +20,69 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 _BLOCK = 2**16
+_ID3V1_BYTES = 128
+_REVERSED = -0.5
+"""The correlation with the loudest channel below which a channel counts as reversed."""
+
+
+def _tag_size(content: bytes) -> int:
+    """The length of the tag that `content` starts with, or 0 if it starts with none."""
+    if content.startswith(b"TAG"):
+        return _ID3V1_BYTES + _tag_size(content[_ID3V1_BYTES:])
+    if content.startswith(b"ID3"):
+        # After ten bytes of header, whose last four give the size in seven bits each.
+        return 10 + sum(byte << 7 * place for place, byte in enumerate(content[9:5:-1]))
+    return 0
+
+
+def _frames(container: Any, stream: Any) -> Iterator[Any]:
+    """MP3 files that were joined end to end have tags between their frames."""
+    tag_end = 0
+    for packet in container.demux(stream):
+        if container.format.name == "mp3" and packet.size:
+            if packet.pos >= tag_end and (size := _tag_size(bytes(packet))):
+                tag_end = packet.pos + size
+            if packet.pos < tag_end:
+                continue
+        yield from packet.decode()
+
+
+def _resampled(frames: Iterable[Any], rate: int) -> Iterator[np.ndarray]:
+    """Blocks (channels, samples). A stream may change its rate or its channels on the way."""
+    for _, alike in groupby(frames, lambda f: (f.sample_rate, f.layout.name, f.format.name)):
+        # Channels stay apart: FFmpeg's own downmix would change the level.
+        resampler = av.AudioResampler("fltp", rate=rate, frame_size=_BLOCK)
+        for frame in chain(alike, [None]):
+            if frame is not None:
+                frame.pts = None
+            yield from (block.to_ndarray() for block in resampler.resample(frame))
+
+
+def _mono(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The mean of the channels, after turning any that was wired in reverse and would cancel."""
+    for n_channels, alike in groupby(blocks, len):
+        products = np.zeros((n_channels, n_channels))
+        for block in alike:
+            if n_channels > 1:
+                products += block @ block.T
+                levels = np.sqrt(products.diagonal())
+                loudest = levels.argmax()
+                is_reversed = products[loudest] < _REVERSED * levels * levels[loudest]
+                block = np.where(is_reversed[:, None], -block, block)
+            yield block.mean(0)
 
 
 def _blocks(file: BinaryIO, rate: int) -> Iterator[np.ndarray]:
+    is_big_endian = file.read(4) == b"RIFX"
+    file.seek(0)
     with av.open(file, "r", container_options=_OPTIONS) as container:
         if not container.streams.audio:
             raise ValueError("it has no audio stream")
-        stream = container.streams.audio[0]
-        # Channels stay apart until here: FFmpeg's own downmix would change the level.
-        resampler = av.AudioResampler("fltp", rate=rate, frame_size=_BLOCK)
-        count = 0
-
-        def frames() -> Iterator[Any]:
-            for frame in container.decode(stream):
-                frame.pts = None
-                yield from resampler.resample(frame)
-            yield from resampler.resample(None)
-
-        for frame in frames():
-            block = frame.to_ndarray().mean(0)
+        stream, count = container.streams.audio[0], 0
+        if is_big_endian and stream.codec_context.name.endswith("le"):
+            # FFmpeg reads its header, and then decodes its samples as noise.
+            raise ValueError("it is a big-endian WAV (RIFX); save it as an ordinary WAV or as FLAC")
+        for block in _mono(_resampled(_frames(container, stream), rate)):
             if not np.isfinite(block).all():
                 raise ValueError("it holds samples that are not finite")
             count += len(block)
@@ -75,18 +120,3 @@ def read_audio(source: Path | BinaryIO, rate: int, max_seconds: float = MAX_SECO
                 f"cannot read {source}: it is over the limit of {max_seconds:g} s for a clip"
             )
     return np.concatenate(blocks)
-
-
-def read_many(
-    paths: Iterable[Path], rate: int, max_seconds: float = MAX_SECONDS
-) -> Iterator[np.ndarray | None]:
-    """Each clip, or None for one that cannot be read. Those are raised together at the end."""
-    problems = []
-    for path in paths:
-        try:
-            yield read_audio(path, rate, max_seconds)
-        except InputError as error:
-            problems.append(error)
-            yield None
-    if problems:
-        raise InputError(some(problems, 50, "\n"))

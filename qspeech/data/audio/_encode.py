@@ -18,11 +18,15 @@ _CODECS = {
 }
 
 
-def encode_audio(samples: np.ndarray, rate: int, codec: str, bit_rate: int | None = None) -> bytes:
+def encode_audio(
+    samples: np.ndarray, rate: int, codec: str, bit_rate: int | None = None, comment: str = ""
+) -> bytes:
     """Mono samples as a file in "wav", "flac", "mp3", "aac" or "opus"."""
     container_format, encoder = _CODECS[codec]
     file = io.BytesIO()
     with av.open(file, "w", format=container_format) as container:
+        if comment:
+            container.metadata["comment"] = comment
         stream = container.add_stream(encoder, rate=rate, layout="mono")
         assert isinstance(stream, av.AudioStream)
         if bit_rate:
@@ -35,9 +39,9 @@ def encode_audio(samples: np.ndarray, rate: int, codec: str, bit_rate: int | Non
     return file.getvalue()
 
 
-def write_wav(path: Path, samples: np.ndarray, rate: int) -> None:
+def write_wav(path: Path, samples: np.ndarray, rate: int, comment: str = "") -> None:
     with replacing(path) as file:
-        file.write(encode_audio(samples, rate, "wav"))
+        file.write(encode_audio(samples, rate, "wav", comment=comment))
 
 
 def through_codec(samples: np.ndarray, rate: int, codec: str, bit_rate: int) -> np.ndarray:

@@ -9,10 +9,16 @@ _LARGEST_OGG_PAGE = 65_307
 
 
 def _short_wav(file: BinaryIO, size: int) -> bool:
+    """Programs often get the size of the whole file wrong, so only the samples' chunk counts."""
     file.seek(0)
-    header = file.read(8)
-    promised = int.from_bytes(header[4:], "little")
-    return header[:4] == b"RIFF" and size < promised < _UNKNOWN_SIZE
+    if file.read(12)[:4] != b"RIFF":
+        return False
+    while len(header := file.read(8)) == 8:
+        promised = int.from_bytes(header[4:], "little")
+        if header[:4] == b"data":
+            return size - file.tell() < promised < _UNKNOWN_SIZE
+        file.seek(promised + promised % 2, os.SEEK_CUR)
+    return False
 
 
 def _short_ogg(file: BinaryIO, size: int) -> bool:

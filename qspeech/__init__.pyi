@@ -1,0 +1,24 @@
+from .analysis.comparison.compare import compare
+from .analysis.diagnostics.inspect import inspect
+from .analysis.reports.report import report
+from .errors import InputError, TrainingError
+from .spoof.scoring import score
+from .task.exporting import export
+from .task.loading import load
+from .task.run import Run
+from .training.hardware import Hardware
+from .training.train import train
+
+__all__ = [
+    "Hardware",
+    "InputError",
+    "Run",
+    "TrainingError",
+    "compare",
+    "export",
+    "inspect",
+    "load",
+    "report",
+    "score",
+    "train",
+]

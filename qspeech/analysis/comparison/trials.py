@@ -1,0 +1,128 @@
+"""Training and evaluating each run of a comparison, one after another or side by side."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from qspeech_core import registrations
+
+from ...data.clips import Clip
+from ...errors import InputError
+from ...storage.atomic import write_json
+from ...storage.digests import digest
+from ...storage.folder import RunFolder, read_json
+from ...task.models import circuits_of
+from ...task.run import Run
+from ...terminal.progress import note
+from ...training import claim
+from ...training.hardware import Hardware
+from ...training.settings import Settings
+from ...training.train import fit
+from ..diagnostics.structure import parameter_counts
+
+
+def condition_name(condition: dict[str, Any]) -> str:
+    return json.dumps(condition, sort_keys=True)
+
+
+@dataclass
+class Trial:
+    """One run, and what came of it.
+
+    Attributes:
+        conditions: The backends to evaluate it on, by `condition_name`.
+        outcomes: For each of those, a row for each of its `clips`.
+    """
+
+    name: str
+    settings: Settings
+    conditions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    failure: str | None = None
+    outcomes: dict[str, np.ndarray] = field(default_factory=dict)
+    clips: list[tuple[str, str | None]] = field(default_factory=list)
+    split_by: str = "unknown"
+    parameters: dict[str, int] = field(default_factory=dict)
+    seconds: float = 0.0
+    drawing: str = ""
+
+
+class Trials:
+    """The runs in one folder. Arms that ask for the same run share it."""
+
+    def __init__(self, task: str, data: Path, home: Path) -> None:
+        self.task, self.data, self.home = task, data, home
+        self.by_identity: dict[str, Trial] = {}
+        # A run is known by its settings and not by its name, which another release may have made.
+        self._names = {}
+        for config in sorted(home.glob("*/config.json")):
+            with suppress(InputError):
+                stored = claim.stored_identity(RunFolder(config.parent).describe())
+                self._names[digest(stored)] = config.parent.name
+
+    def add(self, model: str, settings: Settings, conditions: Sequence[dict[str, Any]]) -> Trial:
+        key = digest(claim.identity(self.task, settings.config, settings.source.source))
+        name = self._names.get(key, f"{model}-seed{settings.config.seed}-{key[:8]}")
+        trial = self.by_identity.setdefault(key, Trial(name, settings))
+        trial.conditions |= {condition_name(condition): condition for condition in conditions}
+        return trial
+
+    def carry_out(
+        self, split: str, limit: int | None, hardware: Hardware | None, jobs: int
+    ) -> None:
+        trials = list(self.by_identity.values())
+        shared = self.task, self.data, self.home, split, limit, hardware
+        registered = registrations() if jobs > 1 else []
+        calls = (joblib.delayed(_carry_out)(trial, *shared, registered) for trial in trials)
+        for trial, done in zip(trials, joblib.Parallel(jobs, batch_size=1)(calls), strict=True):
+            vars(trial).update(done)
+
+
+def _carry_out(
+    trial: Trial,
+    task: str,
+    data: Path,
+    home: Path,
+    split: str,
+    limit: int | None,
+    hardware: Hardware | None,
+    registered: list[Any],
+) -> dict[str, Any]:
+    for extension, name, offer in registered:
+        extension.register(name, offer)
+    note(f"run {trial.name}")
+    try:
+        run = fit(task, data, home / trial.name, trial.settings, True, False, hardware)
+        config = trial.settings.config
+        if config.control is None and run.backend is None:
+            raise InputError(f"{config.model} has no quantum layer, so it has no controls either")
+        clips = run.evaluation_clips(
+            data, split, limit, columns=config.columns, pattern=config.pattern
+        )
+        return {
+            "outcomes": {n: _outcomes(run, clips, split, c) for n, c in trial.conditions.items()},
+            "clips": [(clip.name, clip.speaker) for clip in clips],
+            "split_by": run.split_basis(clips, split),
+            "parameters": parameter_counts(run.model),
+            "seconds": sum(epoch["seconds"] for epoch in run.folder.history()),
+            "drawing": next((vqc.circuit.draw() for vqc in circuits_of(run.model).values()), ""),
+        }
+    except Exception as error:
+        note(f"run {trial.name} failed: {error}")
+        return {"failure": f"{type(error).__name__}: {error}"}
+
+
+def _outcomes(run: Run, clips: list[Clip], split: str, condition: dict[str, Any]) -> np.ndarray:
+    options = condition if run.backend else {}
+    heard = [(clip.digest, clip.label) for clip in clips]
+    stored = run.folder.evaluations / f"{digest([run.description.weights, options, heard])}.json"
+    if not stored.exists():
+        with run.use(**options, seed=run.config.seed):
+            result, outcomes = run.evaluated(clips, split)
+        write_json(stored, result | {"outcomes": np.asarray(outcomes).tolist()})
+    return np.array(read_json(stored)["outcomes"])

@@ -1,0 +1,1 @@
+"""What every task shares whose model maps a clip's waveform to a few numbers."""

@@ -1,0 +1,153 @@
+"""A trained model on whole waveforms."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...data.audio import read_clips
+from ...data.clips import Clip
+from ...errors import InputError
+from ...storage.onnx import Exportable
+from ...terminal.progress import tracked
+from ..config import Config
+from ..run import Run
+from .batching import (
+    QUIETEST,
+    SHORTEST,
+    Batch,
+    arguments,
+    batched,
+    decoded,
+    is_silent,
+    levelled,
+    outputs_of,
+)
+from .config import MAX_SECONDS, WaveformConfig
+
+_BATCH_SAMPLES = 128 * 8000
+
+
+class WaveformRun(Run):
+    """A subclass names its `metrics`, and writes `outcomes`, `summarise` and `prediction`."""
+
+    config_type: ClassVar[type[Config]] = WaveformConfig
+    needed_facts: ClassVar[tuple[str, ...]] = ("samples",)
+    is_quick_to_evaluate = True
+
+    @property
+    def n_outputs(self) -> int:
+        """How many numbers the model gives for a clip."""
+        return 1
+
+    @abstractmethod
+    def outcomes(self, clips: Sequence[Clip], outputs: np.ndarray) -> np.ndarray:
+        """From the model's outputs (clips, n_outputs), a row for each clip for `summarise`."""
+
+    @abstractmethod
+    def prediction(self, output: np.ndarray) -> dict[str, Any]:
+        """What `predict` says of one clip's output."""
+
+    def build(self) -> nn.Module:
+        return self.source.build(self.config, self.n_outputs, facts=self.facts)
+
+    def example(self) -> tuple[Tensor, ...]:
+        return arguments(self.model, *self._batch([np.zeros(self.config.rate, np.float32)]))
+
+    def _batch(self, clips: Sequence[np.ndarray]) -> Batch:
+        return batched(clips, self.facts["samples"], self.config)
+
+    @cached_property
+    def _ignores_padding(self) -> bool:
+        """If not, a clip's result would depend on the others in its batch."""
+        generator = np.random.default_rng(0)
+        clips = [0.1 * generator.standard_normal(n * SHORTEST, np.float32) for n in (1, 2)]
+        with self.use("native"), torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            alone, beside = (
+                outputs_of(self.model, *(part.to(self.device) for part in self._batch(some)))[0]
+                for some in (clips[:1], clips)
+            )
+        return bool((alone - beside).abs().max() <= 1e-4 * alone.abs().max())
+
+    def batches(self, clips: Iterable[np.ndarray | None]) -> Iterator[Batch]:
+        """Decoded clips, in order, as batches on the model's device."""
+        fixed, held, longest = self.facts["samples"], list[np.ndarray](), 0
+        for clip in (clip for clip in clips if clip is not None):
+            length = fixed or max(SHORTEST, len(clip))
+            is_full = (len(held) + 1) * max(length, longest) > _BATCH_SAMPLES
+            if held and (is_full or (length != longest and not self._ignores_padding)):
+                yield tuple(part.to(self.device) for part in self._batch(held))
+                held, longest = [], 0
+            held.append(clip)
+            longest = max(longest, length)
+        if held:
+            yield tuple(part.to(self.device) for part in self._batch(held))
+
+    def waveforms(self, paths: Sequence[Path]) -> Iterator[Tensor]:
+        """Files as batches of the model's input."""
+        clips = decoded([Clip(str(path), path) for path in paths], self.config)
+        return (batch[0] for batch in self.batches(clips))
+
+    def outputs(self, batches: Iterable[Batch]) -> list[np.ndarray]:
+        found = (outputs_of(self.model, *batch).float().numpy(force=True) for batch in batches)
+        return [row for rows in found for row in rows]
+
+    def infer(self, clips: Sequence[Clip]) -> list[np.ndarray]:
+        return self.outputs(
+            self.batches(tracked(decoded(clips, self.config), "running", len(clips)))
+        )
+
+    def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
+        if not np.isfinite(outputs).all():
+            raise InputError(f"the model in {self.folder.path} gave values that are not finite")
+        outcomes = self.outcomes(clips, np.array(outputs))
+        return {name: float(v) for name, v in self.summarise(outcomes).items()} | {
+            "outcomes": outcomes
+        }
+
+    def predictions(self, paths: list[Path]) -> list[dict[str, Any]]:
+        config, silent = self.config, []
+
+        def audible() -> Iterator[np.ndarray]:
+            clips = read_clips([Clip(str(path), path) for path in paths], config.rate, MAX_SECONDS)
+            for samples in (
+                each for each in tracked(clips, "running", len(paths)) if each is not None
+            ):
+                silent.append(is_silent(samples, config.rate))
+                if not silent[-1]:
+                    yield levelled(samples, config)
+
+        found = map(self.prediction, self.outputs(self.batches(audible())))
+        nothing = dict.fromkeys(self.prediction(np.zeros(self.n_outputs, np.float32)))
+        return [
+            {"file": str(path), **(nothing if is_empty else next(found))}
+            for path, is_empty in zip(paths, silent, strict=True)
+        ]
+
+    def exportable(self) -> Exportable:
+        clips = [np.zeros(n * SHORTEST, np.float32) for n in (2, 3)]
+        parts = (part.to(self.device) for part in self._batch(clips))
+        inputs = dict(zip(("waveforms", "lengths"), parts, strict=False))
+        module = AsExported(self.model, self.config.normalise)
+        return Exportable(
+            module, inputs, self.facts, varies_in_length=self.facts["samples"] is None
+        )
+
+
+class AsExported(nn.Module):
+    """A model with the scaling that its clips get."""
+
+    def __init__(self, model: nn.Module, normalise: bool) -> None:
+        super().__init__()
+        self.model, self.normalise = model, normalise
+        self.eval()
+
+    def forward(self, waveforms: Tensor, lengths: Tensor | None = None) -> Tensor:
+        if self.normalise:
+            waveforms = waveforms / waveforms.abs().amax(1, keepdim=True).clamp(min=QUIETEST)
+        return outputs_of(self.model, waveforms, lengths)

@@ -1,0 +1,62 @@
+"""A run's settings, from a preset or an earlier run, a file and options."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError
+from ..storage.folder import RunFolder
+from ..storage.text import read_mapping
+from ..task.config import BACKEND_OPTIONS, READING, Config
+from ..task.hooks import get_task
+from ..task.loading import model_of
+from ..task.models import Model, find_model
+from ..terminal.progress import note
+
+
+class Settings(NamedTuple):
+    config: Config
+    source: Model
+
+
+def chosen_settings(file: str | Path | None, options: dict[str, Any]) -> dict[str, Any]:
+    """A file's settings, overridden by the options."""
+    values = ({} if file is None else read_mapping(Path(file))) | options
+    return {key: str(v) if isinstance(v, Path) else v for key, v in values.items()}
+
+
+def settings(task: str, data: str | Path, preset: str | None, chosen: dict[str, Any]) -> Settings:
+    """With `init` and no preset, that run's settings stand in for the preset."""
+    kind, chosen = get_task(task).run_type.config_type, dict(chosen)
+    in_file, given = chosen.pop("preset", None), chosen.pop("model", None)
+    source = None if given is None else find_model(given)
+    if source is not None:
+        chosen["model"] = source.name
+    base = kind.preset(str(preset or in_file or "default").lower(), chosen)
+    config = kind.checked(base | chosen)
+    if config.init is not None and not (preset or in_file):
+        folder = RunFolder(config.init)
+        config = kind.checked(_inherited(folder, task, Path(data), chosen) | chosen)
+        source = source or model_of(folder, folder.finished(), None)
+    if config.classical and (unused := _quantum_only(kind, chosen)):
+        note(f"the classical twin has no circuits, so it records no {', '.join(unused)}")
+    return Settings(config, source or find_model(config.model))
+
+
+def _quantum_only(kind: type[Config], chosen: dict[str, Any]) -> list[str]:
+    names = kind.only_quantum + BACKEND_OPTIONS
+    defaults = {name: kind.model_fields[name].default for name in names}
+    return [name for name in names if chosen.get(name, defaults[name]) != defaults[name]]
+
+
+def _inherited(folder: RunFolder, task: str, data: Path, chosen: dict[str, Any]) -> dict[str, Any]:
+    earlier = folder.finished()
+    kind, theirs = (get_task(name).run_type.config_type for name in (task, earlier.task))
+    if theirs.model_fields.keys() != kind.model_fields.keys():
+        raise InputError(f"{folder.path} is a {earlier.task} run, not a {task} one")
+    before = theirs.checked(earlier.config)
+    if str(data.resolve()) != earlier.corpus:
+        before = before.without([*READING, "fold"])
+    if before.classical and chosen.keys() & {*kind.only_quantum, *BACKEND_OPTIONS}:
+        # Asking for qubits is asking for the quantum model, which starts from its twin's weights.
+        before = before.without(["control"])
+    return before.model_dump()

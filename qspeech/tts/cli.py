@@ -1,0 +1,40 @@
+"""`qspeech synthesize`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..errors import InputError
+from ..terminal.options import EXECUTION, DryRun, Overwrite, OwnModel, RunPath, gathered
+from ..terminal.output import show_cost, show_text
+
+
+@gathered("execution", EXECUTION)
+def synthesize(
+    path: RunPath,
+    text: Annotated[str, Argument(help="English text.")],
+    out: Annotated[Path, Option("--out", "-o", help="The WAV file to write.")],
+    model: OwnModel = None,
+    overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    *,
+    execution: dict[str, Any],
+) -> None:
+    """Say a text, and write it as a WAV file."""
+    from ..storage.atomic import check_replaceable
+    from ..task.loading import load_for_command
+    from ..task.metrics import backend_line
+    from .run import TtsRun
+
+    check_replaceable(out, overwrite or dry_run)
+    run = load_for_command(path, model, execution)
+    if not isinstance(run, TtsRun):
+        raise InputError(f"a {run.task} run does not synthesize; use predict")
+    if dry_run:
+        return show_cost(run.cost(lambda: run.synthesize(text)), as_json=False)
+    speech = run.synthesize(text, out, overwrite=overwrite)
+    seconds = len(speech.samples) / speech.rate
+    return show_text(
+        f"{out}: {seconds:.1f} s of generated speech. Backend: {backend_line(run.provenance())}"
+    )

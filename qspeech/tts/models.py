@@ -1,0 +1,23 @@
+"""The papers' two voices and their twins, from a run's settings."""
+
+from typing import Any
+
+from torch import nn
+
+from qspeech_models import QTacotron, QTransformerTTS, Tacotron, TransformerTTS
+
+from .config import TtsConfig
+
+
+def tacotron(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) -> nn.Module:
+    own = config.size, config.reduction, config.kernels, config.location, config.dropout
+    if config.classical:
+        return Tacotron(n_symbols, n_outputs, *own)
+    return QTacotron(n_symbols, n_outputs, *own, output_blocks=config.output_blocks, **quantum)
+
+
+def transformer(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) -> nn.Module:
+    own = config.size, config.reduction, config.layers, config.heads, config.dropout
+    if config.classical:
+        return TransformerTTS(n_symbols, n_outputs, *own)
+    return QTransformerTTS(n_symbols, n_outputs, *own, head_blocks=config.head_blocks, **quantum)
