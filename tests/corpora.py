@@ -11,6 +11,7 @@ from qspeech.task.hooks import get_task
 PITCHES = {"low": 300, "mid": 700, "high": 1600}
 SETTINGS = {
     "commands": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
+    "classify": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
     "spoof": {
         "epochs": 15,
         "batch_size": 8,
@@ -132,3 +133,15 @@ def splits_of(path, task="commands", **settings):
     config = kind.config_type.checked(settings)
     corpus = kind.read(path, Request(kind.target, config.columns, config.pattern))
     return Splitter(kind.target, config.speakers_apart).splits(corpus, config.fold)
+
+
+def classify(root, speakers=8):
+    """Clips of three tones and many lengths, with a table that names them."""
+    rows = ["path,label,speaker"]
+    for word, pitch in PITCHES.items():
+        for speaker in range(speakers):
+            name = f"audio/{pitch + speaker}.wav"
+            write(root / name, tone(pitch, 0.3 + 0.15 * speaker, seed=pitch + speaker))
+            rows.append(f"{name},{word},s{speaker}")
+    (root / "clips.csv").write_text("\n".join(rows) + "\n")
+    return root / "clips.csv"

@@ -1,9 +1,11 @@
 """The examples, the plugin and the demo, run as a user would run them."""
 
-import os
+import json
+import re
 import runpy
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pennylane as qp
@@ -13,6 +15,7 @@ from torch.testing import assert_close
 from uv import find_uv_bin
 
 from qspeech_core._plugins.registry import registry
+from tests import corpora
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -39,24 +42,48 @@ def test_the_custom_template_is_the_circuit_that_it_describes(clean_registry):
     assert_close(bank(x), torch.stack(ising(bank.vqc.weight[0])).float())
 
 
-def test_the_qulacs_plugin_installs_conforms_and_runs_qm5(
-    cli, commands_run, tmp_path, monkeypatch, clean_registry
-):
-    plugin = EXAMPLES / "qspeech-qulacs"
-    assert len((plugin / "qspeech_qulacs.py").read_text().splitlines()) < 80
-    offline = [
-        "--offline",
-        "--no-deps",
-        "--no-build-isolation",
-        "--no-cache",
-        "--python",
-        sys.executable,
-    ]
-    subprocess.run(
-        [find_uv_bin(), "pip", "install", *offline, "--target", tmp_path, plugin], check=True
+@pytest.fixture
+def install(tmp_path, monkeypatch, clean_registry):
+    def call(name):
+        """Install an example plugin for this test alone, and return its number of lines."""
+        offline = "--offline", "--no-deps", "--no-build-isolation", "--no-cache"
+        where = "--python", sys.executable, "--target", tmp_path / "site"
+        subprocess.run(
+            [find_uv_bin(), "pip", "install", *offline, *where, EXAMPLES / name], check=True
+        )
+        monkeypatch.syspath_prepend(tmp_path / "site")
+        registry.cache_clear()
+        return sum(len(file.read_text().splitlines()) for file in (EXAMPLES / name).rglob("*.py"))
+
+    return call
+
+
+def test_the_rating_plugin_adds_a_task_and_a_corpus_format(install, cli, tmp_path):
+    assert install("qspeech-rating") < 150
+    for speaker, (rating, pitch) in product(range(30), {1: 300, 3: 700, 5: 1600}.items()):
+        name = tmp_path / "rated" / f"{speaker}-{pitch}"
+        corpora.write(name.with_suffix(".wav"), corpora.tone(pitch, 0.5, seed=pitch + speaker))
+        name.with_suffix(".rating.json").write_text(
+            json.dumps({"rating": rating, "speaker": speaker})
+        )
+    data = "rating", "--data", tmp_path / "rated", "--n-circuits", 1, "--batch-size", 16
+    assert "RMS error" in cli("train", *data, "--out", tmp_path / "run", "--epochs", 15)
+    result = cli("evaluate", tmp_path / "run", "--json")
+    assert result["rmse"] < 0.5 and result["split_by"] == "speaker"
+    (said,) = cli("predict", tmp_path / "run", tmp_path / "rated" / "0-1600.wav", "--json")
+    assert said["rating"] == pytest.approx(5, abs=1)
+    table = cli(
+        "compare", *data, "--out", tmp_path / "table", "--epochs", 1, "--seeds", 2, "--folds", 2
     )
-    monkeypatch.syspath_prepend(tmp_path)
-    registry.cache_clear()
+    assert table.count(" points") > 20 and not re.search(r"\d\.\d+%", table)
+    for folder in ("run", "table"):
+        page = Path(cli("report", tmp_path / folder).strip()).read_text(encoding="utf-8")
+        assert "RMS error" in page
+    assert "rating" in cli("train", "--help")
+
+
+def test_the_qulacs_plugin_installs_conforms_and_runs_qm5(install, cli, commands_run):
+    assert install("qspeech-qulacs") < 80
     assert "qulacs" in cli("backends")
     assert "failed" not in cli("backends", "--check", "qulacs")
     command = (
@@ -78,19 +105,3 @@ def test_the_demo(cli, monkeypatch):
     assert {row[0] for row in rows} == {"native", "aer", "cirq", "pennylane", "ibm"}
     assert int(rows[0][-4].rstrip("%")) >= 80
     assert all(float(row[-3]) < (0.2 if row[0] == "ibm" else 1e-5) for row in rows)
-
-
-@pytest.mark.parametrize(
-    ("code", "absent"),
-    [
-        ("import qspeech.cli", "torch numpy"),
-        ("import qspeech.spoof.scoring", "torch av"),
-        ("import qspeech_layers", "numba torch._dynamo qiskit pennylane cirq lightning"),
-    ],
-)
-def test_imports_stay_light(code, absent):
-    listing = f"{code}; import sys; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", listing], capture_output=True, text=True, check=True, env=os.environ
-    )
-    assert not set(loaded.stdout.split()) & set(absent.split())

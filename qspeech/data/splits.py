@@ -58,7 +58,12 @@ class Splitter:
         else:
             chosen = {}
             for members in grouped(clips, self.target.stratum).values():
-                chosen |= assign_splits((clip.name for clip in members), _SHARES)
+                names = [clip.name for clip in members]
+                own = assign_splits(names, _SHARES)
+                if not set(wanted) <= set(own.values()):
+                    # A small class cannot spare a clip for a split that is not wanted.
+                    own = assign_splits(names, {split: _SHARES[split] for split in wanted})
+                chosen |= own
         return {split: [clip for clip in clips if chosen[clip.name] == split] for split in SPLITS}
 
     def folds(self, clips: Sequence[Clip], folds: int | str) -> list[str]:
@@ -171,14 +176,16 @@ def split_basis(held: Sequence[Clip], learned: Sequence[Clip], target: Target) -
     return "speaker" if ours and theirs and ours.isdisjoint(theirs) else "clip"
 
 
-def describe_splits(splits: Splits, basis: str) -> str:
+def describe_splits(splits: Splits, bases: dict[str, str]) -> str:
     def size(split: str) -> str:
         speakers = speakers_of(splits[split])
         return f"{len(splits[split]):,} {split} clips" + (
             f" ({len(speakers):,} speakers)" if speakers else ""
         )
 
-    return f"{', '.join(map(size, splits))}; split by {BASES[basis]}"
+    basis, *others = dict.fromkeys(bases.values())
+    exception = f"; validation by {others[0]}" if others else ""
+    return f"{', '.join(map(size, splits))}; split by {BASES[basis]}{exception}"
 
 
 BASES = {

@@ -85,7 +85,7 @@ def _locate(
 ) -> tuple[int | None, bool]:
     """Where the rows start, below any title, and whether the line above them is a header."""
     known = {
-        place: sum(word(field) in headings for field in fields)
+        place: len({word(field) for field in fields}.intersection(headings))
         for place, fields in enumerate(top)
         if _fits(fields, width)
     }

@@ -32,7 +32,7 @@ class Description(BaseModel):
         fingerprint: A digest of each split's clips and labels.
         weights: A digest of `model.safetensors`, once training has finished.
         seen: A digest of `seen.txt`. Format 1 has none of the fields from here on.
-        split_by: What kept the held-out clips from the training ones.
+        split_by: For each held-out split, what kept its clips from the training ones.
         source: A digest of the model's code, unless the model is one of QSpeech's own.
         probe: That model's outputs for a fixed input, by which edited code is checked.
     """
@@ -46,7 +46,7 @@ class Description(BaseModel):
     versions: dict[str, str]
     weights: str | None = None
     seen: str | None = None
-    split_by: str = "unknown"
+    split_by: dict[str, str] = {}
     source: str | None = None
     probe: list[float] | None = None
 

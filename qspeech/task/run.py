@@ -267,7 +267,8 @@ class Run(Execution, ABC):
 
     def split_basis(self, clips: list[Clip], split: str) -> str:
         """What keeps these clips from the training ones: "speaker", "text" or only the "clip"."""
-        basis = self.description.split_by
+        stored = self.description.split_by
+        basis = stored.get(split) or next(iter(stored.values()), "unknown")
         if split != "test" or basis in ("unknown", "text"):
             return basis
         ours, learned = speakers_of(clips), self.folder.seen_speakers()

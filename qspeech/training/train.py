@@ -122,7 +122,7 @@ def _train(
             return load(folder.path, model=source)
     start = None if config.init is None else RunFolder(config.init)
     recipe = parts.recipe_type(config, splits, source, start and start.finished())
-    held = splits.get("test", splits["validation"])
+    held = (split for split in splits if split != "train")
     description = Description(
         task=task,
         config=config.model_dump(mode="json"),
@@ -130,7 +130,7 @@ def _train(
         corpus=str(data.resolve()),
         fingerprint=fingerprint(splits),
         versions=versions(),
-        split_by=split_basis(held, splits["train"], parts.run_type.target),
+        split_by={s: split_basis(splits[s], splits["train"], parts.run_type.target) for s in held},
         source=source.source,
     )
     torch.manual_seed(config.seed)

@@ -18,6 +18,7 @@ def log_mel(frames: np.ndarray) -> np.ndarray:
 class MelCodec:
     """Frames are (steps, n_mels), scaled so that speech lies near zero with a spread near one."""
 
+    @torch.autocast("cpu", enabled=False)
     def __init__(self, rate: int, n_mels: int) -> None:
         self.rate = rate
         self.analysis = transforms.MelSpectrogram(

@@ -1,5 +1,7 @@
 import io
 import shutil
+import struct
+import wave
 
 import av
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from qspeech import InputError
 from qspeech.data.audio import encode_audio, read_audio, through_codec
 from qspeech.data.files import audio_files
-from tests.corpora import PITCHES, tone
+from tests.corpora import PITCHES, tone, write
 
 FORMATS = [
     ("8 bit.wav", "wav", "pcm_u8", 8000, 1),
@@ -111,3 +113,55 @@ def test_a_tag_in_another_encoding_is_harmless():
     assert (
         len(read_audio(io.BytesIO(data.replace(b"Lavf", "Café".encode("latin-1"))), 16000)) == 16000
     )
+
+
+def stereo(folder, left, right):
+    with wave.open(str(folder / "stereo.wav"), "wb") as file:
+        file.setparams((2, 2, 16000, 0, "NONE", ""))
+        file.writeframes((np.stack([left, right], 1) * 32767).astype("<i2").tobytes())
+    return folder / "stereo.wav"
+
+
+def test_a_channel_in_reverse_does_not_cancel_the_other(tmp_path):
+    samples, other = tone(300, 6), tone(700, 6)
+    found = read_audio(stereo(tmp_path, samples, -0.9 * samples), 16000)
+    np.testing.assert_allclose(found, 0.95 * samples, atol=1e-4)
+    found = read_audio(stereo(tmp_path, samples, -other), 16000)
+    np.testing.assert_allclose(found, (samples - other) / 2, atol=1e-4)
+
+
+def test_a_big_endian_wav_is_never_noise():
+    samples = (tone(300) * 32767).astype(">i2").tobytes()
+    header = struct.pack(">4sIHHIIHH", b"fmt ", 16, 1, 1, 16000, 32000, 2, 16)
+    body = b"WAVE" + header + struct.pack(">4sI", b"data", len(samples)) + samples
+    with pytest.raises(InputError, match="big-endian"):
+        read_audio(io.BytesIO(struct.pack(">4sI", b"RIFX", len(body)) + body), 16000)
+
+
+@pytest.mark.parametrize("second_rate", [44100, 48000])
+@pytest.mark.parametrize(
+    "between",
+    [b"", b"TAG" + bytes(125), b"ID3\4\0\0\0\0\x20\0" + np.random.default_rng(0).bytes(4096)],
+    ids=len,
+)
+def test_joined_mp3s_are_read_whole(second_rate, between):
+    first, second = (encode_audio(tone(300, 1, r), r, "mp3") for r in (44100, second_rate))
+    found = read_audio(io.BytesIO(first + between + second), 16000)
+    assert len(found) / 16000 == pytest.approx(2, abs=0.12)
+    assert found[-12000:].std() == pytest.approx(tone(300).std(), rel=0.15)
+
+
+def test_a_wav_whose_samples_are_whole_is_read_whatever_its_stated_size():
+    data = bytearray(encode_audio(tone(300), 16000, "wav"))
+    data[4:8] = (len(data) + 36).to_bytes(4, "little")
+    assert len(read_audio(io.BytesIO(data), 16000)) == 16000
+
+
+def test_silence_gets_no_label(cli, commands_run, tmp_path):
+    dither = np.random.default_rng(0).integers(-1, 2, 16000) / 32768
+    clips = {"a": 0 * dither, "b": dither + 0.01, "c": tone(300) / 100}
+    for name, samples in clips.items():
+        write(tmp_path / f"{name}.wav", samples)
+    found = [(each["label"], each["score"] is None) for each in commands_run.predict(tmp_path)]
+    assert found == [(None, True), (None, True), ("low", False)]
+    assert "None" not in cli("predict", commands_run.folder.path, tmp_path)

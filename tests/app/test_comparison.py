@@ -2,9 +2,13 @@
 
 import csv
 import html.parser
+import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
 import qspeech
 from qspeech import InputError
@@ -12,6 +16,8 @@ from qspeech.analysis.comparison.plan import plan
 from qspeech.analysis.reports.formats import to_csv, to_latex
 from qspeech.terminal.table import Table
 from qspeech.training.module import Training
+from qspeech_core import get_template, register_template
+from qspeech_layers import LowQubitVQC
 from tests import corpora
 
 GRIDS = sorted((Path(__file__).parents[2] / "examples" / "grids").glob("*.yaml"))
@@ -150,3 +156,50 @@ def test_users_text_stays_text(cli, tmp_path):
         "1",
         "-0.5",
     ]
+
+
+@pytest.mark.parametrize(("folds", "count"), [(2, 2), ("speaker", 4)])
+def test_folds_pool_every_clips_one_test(folds, count, tmp_path):
+    table, options = corpora.classify(tmp_path, 4), {"epochs": 1, "n_circuits": 1, "metric": "uar"}
+    result = qspeech.compare(
+        "classify", table, tmp_path / "out", folds=folds, seeds=2, controls="none", **options
+    )
+    assert (result["clips"], result["split_by"], result["sampled_by"]) == (12, "speaker", "speaker")
+    runs = [qspeech.load(tmp_path / "out" / "runs" / name) for name in result["runs"]]
+    confusion = sum(np.array(run.evaluate()["confusion"]) for run in runs if run.config.seed == 1)
+    assert len(runs) == 2 * count and confusion.sum(1).tolist() == [4, 4, 4]
+    assert result["rows"][0]["values"][1] == pytest.approx(confusion.diagonal().mean() / 4)
+
+
+def test_runs_side_by_side_give_the_same_table(corpus, tmp_path, clean_registry):
+    class Net(torch.nn.Module):
+        def __init__(self, n_outputs, **quantum):
+            super().__init__()
+            self.head = LowQubitVQC(200, n_outputs, **quantum)
+
+        def forward(self, waveforms):
+            return self.head(torch.fft.rfft(waveforms[:, 1000:1398]).abs())
+
+    def rows(jobs):
+        options = {"model": Net, "template": "mine", "epochs": 2, "seeds": 2, "controls": "linear"}
+        found = qspeech.compare(
+            "commands", corpus("commands"), tmp_path / str(jobs), jobs=jobs, **options
+        )
+        assert not found["failures"]
+        return [row["values"] for row in found["rows"]]
+
+    register_template("mine", lambda n_qubits, depth: get_template("transfer", n_qubits, depth))
+    assert rows(2) == rows(1)
+
+
+def test_a_comparison_of_format_1_is_reported_with_its_conditions(tmp_path):
+    """It was trained and evaluated under noise, and has an interval from below 0% to over 100%."""
+    folder = shutil.copytree(
+        Path(__file__).parents[1] / "stored" / "comparison-1", tmp_path / "old"
+    )
+    stored, text = (
+        json.loads((folder / "comparison.json").read_text()),
+        Page(qspeech.report(folder)).text,
+    )
+    assert all(f"{row['mean']:.2%}" in text for row in stored["rows"])
+    assert "evaluated with noise=" in text and "0.00% to 100.00%" in text and "leave out" in text

@@ -5,9 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
 
 import qspeech
+from qspeech_core import Circuit, run
+from tests.layers.zoo import make
 from tests.stored.make import outputs
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -57,3 +60,20 @@ def test_opening_a_run_leaves_the_random_stream_alone(commands_run):
     before = torch.get_rng_state()
     qspeech.load(commands_run.folder.path)
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_stored_circuits_and_state_dicts_give_the_outputs_they_gave():
+    stored = json.loads((STORED / "layers-1" / "expected.json").read_text())
+    tensors = safetensors.torch.load_file(STORED / "layers-1" / "layers.safetensors")
+    for number, (name, options, x, expected) in enumerate(stored["layers"]):
+        module, prefix = make(name, **options)[0], f"{number}."
+        module.load_state_dict(
+            {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+        )
+        torch.testing.assert_close(module(torch.tensor(x)), torch.tensor(expected))
+    for text, x, w, expected in stored["circuits"]:
+        circuit = Circuit.from_json(text)
+        assert circuit.to_json() == text
+        torch.testing.assert_close(
+            run(circuit, torch.tensor(x), torch.tensor(w)), torch.tensor(expected)
+        )

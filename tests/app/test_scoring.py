@@ -147,3 +147,40 @@ def test_every_layout_of_keys(score, keys):
 def test_nothing_is_guessed(score, files, message):
     with pytest.raises(InputError, match=message):
         score(**files)
+
+
+LABEL_LAST = "filename,{},label\n" + "".join(f"DF_E_{n},0.5,{int(n < 3)}\n" for n in range(1, 5))
+
+
+def test_the_score_is_the_column_that_is_named_and_never_just_the_last(score):
+    assert score(LABEL_LAST.format("logit"))["eer"] == 0.5
+    with pytest.raises(InputError, match=r"2: 'output'.*--columns score="):
+        score(LABEL_LAST.format("output"))
+    assert score(LABEL_LAST.format("output"), columns="score=output")["eer"] == 0.5
+    headless = LABEL_LAST.partition("\n")[2]
+    with pytest.raises(InputError, match="2 columns that could be the score"):
+        score(headless)
+    assert score(headless, columns={"score": 2})["eer"] == 0.5
+
+
+@pytest.mark.parametrize("folder", ["eval/flac/", "C:\\data\\"])
+def test_trials_may_be_paths(score, folder):
+    paths = "".join(folder + line.replace(" ", ".flac ") for line in SCORES.splitlines(True))
+    assert score(paths) == score()
+    with pytest.raises(InputError, match="more than once: DF_E_1"):
+        score(paths + "other/DF_E_1.flac 0")
+
+
+def test_reversed_scores_are_pointed_out_and_can_be_flipped(score, capsys):
+    backwards = "DF_E_1 0\nDF_E_2 0\nDF_E_3 1\nDF_E_4 1"
+    assert score(backwards)["eer"] == 1
+    assert "look reversed" in (said := capsys.readouterr().err) and "--reverse" in said
+    assert score(backwards, reverse=True)["eer"] == 0
+    assert not capsys.readouterr().err
+
+
+def test_the_columns_of_the_keys_can_be_named(score):
+    keys = "clip,truth\nDF_E_1,real\nDF_E_2,real\nDF_E_3,fake\nDF_E_4,fake"
+    with pytest.raises(InputError, match="'clip'"):
+        score(keys=keys)
+    assert score(keys=keys, key_columns="path=clip,label=truth")["cllr"] == score()["cllr"]

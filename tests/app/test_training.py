@@ -277,3 +277,20 @@ def test_a_later_process_decodes_nothing_before_it_joins(
     monkeypatch.setattr("lightning.pytorch.Trainer.fit", join)
     with pytest.raises(JoinedError):
         qspeech.train(task, corpus(task), tmp_path, **settings(task))
+
+
+def test_a_checkpoint_of_format_1_resumes_to_the_same_weights(corpus, tmp_path, monkeypatch):
+    def train(name, **more):
+        options = {"epochs": 4, "batch_size": 8, "keep": "best"}
+        return qspeech.train("commands", corpus("commands"), tmp_path / name, **options, **more)
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        interrupt(patch, 2, lambda item: 1 / 0)
+        train("run")
+    checkpoint = torch.load(path := tmp_path / "run" / "checkpoints" / "last.ckpt")
+    for group in checkpoint["optimizer_states"][0]["param_groups"]:
+        del group["initial_lr"]
+        group.update(scale=1.0, lr=0.5)
+    torch.save(checkpoint | {"lr_schedulers": []}, path)
+    (tmp_path / "run").rename(tmp_path / "moved")
+    assert_close(train("moved", resume=True).model.state_dict(), train("whole").model.state_dict())

@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_map
 
 import qspeech_layers as q
 from qspeech_core import CircuitError, get_backend, get_template
+from qspeech_layers import VQC, apply_control, convert
 
 
 def shapes(value):
@@ -190,3 +191,35 @@ def test_inductor_compiles_a_layer():
 def test_bad_input_is_named(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+def test_the_classical_control_undoes_convert():
+    model = nn.ModuleList(
+        [
+            nn.Conv1d(4, 8, 3, 2, 1, groups=2, bias=False, padding_mode="reflect"),
+            nn.Conv2d(1, 2, 3, padding="same", dilation=2),
+            nn.GRU(3, 4, 2, batch_first=True, dropout=0.1, bidirectional=True),
+            nn.LSTM(3, 4, bias=False, proj_size=2),
+            nn.GRUCell(3, 4),
+            nn.LSTMCell(3, 4, bias=False),
+            nn.MultiheadAttention(4, 2, add_bias_kv=True, kdim=3, batch_first=True),
+            nn.Linear(3, 5, bias=False),
+        ]
+    ).double()
+    model.append(model[0])
+    restored = apply_control(convert(model, include="?", verbose=False), "classical")
+    assert repr(restored) == repr(model) and restored[0] is restored[-1] and restored[6].batch_first
+    assert [(p.shape, p.dtype) for p in restored.parameters()] == [
+        (p.shape, p.dtype) for p in model.parameters()
+    ]
+
+
+@pytest.mark.parametrize("control", ["identity", "linear", "unentangled", "classical"])
+@pytest.mark.parametrize("groups", [None, 2])
+def test_a_bare_circuit_gets_each_control(control, groups):
+    vqc, x = VQC(get_template("low_qubit", 3).circuit, groups), torch.randn(2, 5, 3)
+    stand_in = apply_control(vqc, control)
+    assert stand_in is not vqc and stand_in(x).shape == x.shape
+    # No control mixes the groups, and only an affine one mixes the qubits.
+    slopes = torch.autograd.functional.vjp(lambda x: stand_in(x)[0, 0, 0], x)[1]
+    assert slopes.count_nonzero() == (3 if control in ("linear", "classical") else 1)

@@ -15,6 +15,7 @@ from tests import corpora
 
 RUNS = {
     "commands": ("commands", {}),
+    "classify": ("classify", {}),
     "spoof": ("spoof", {"encoder": "encoder"}),
     "tacotron": ("tts", {"output_blocks": True}),
     "transformer": ("tts", {"model": "transformer", "head_blocks": True}),
@@ -40,6 +41,7 @@ def main():
         for name, (task, options) in RUNS.items():
             data = getattr(corpora, task)(Path(task))
             run = qspeech.train(task, data, home / name, **corpora.SETTINGS[task] | options)
+            (home / name / ".lock").unlink()
             run.folder.write(run.description.model_copy(update={"corpus": None}))
             shutil.rmtree(run.folder.logs)
             (home / name / "expected.json").write_text(json.dumps(outputs(run, Path(scratch))))

@@ -60,6 +60,8 @@ def _method(result: dict[str, Any]) -> str:
             f"by {result['sampled_by']}. Differences are paired, and their intervals all hold "
             "together with 95% confidence."
         )
+    if any(row.get("verdict") == "too few speakers to tell" for row in result["rows"]):
+        sentences.append("The test split has one speaker; with --folds, every speaker is tested.")
     return " ".join(sentences)
 
 

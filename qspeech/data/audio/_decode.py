@@ -20,7 +20,7 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 _BLOCK = 2**16
-_ID3V1_BYTES = 128
+_ID3V1_BYTES, _LONGEST_MP3_FRAME = 128, 2881
 _REVERSED = -0.5
 """The correlation with the loudest channel below which a channel counts as reversed."""
 
@@ -35,16 +35,29 @@ def _tag_size(content: bytes) -> int:
     return 0
 
 
-def _frames(container: Any, stream: Any) -> Iterator[Any]:
-    """MP3 files that were joined end to end have tags between their frames."""
-    tag_end = 0
-    for packet in container.demux(stream):
-        if container.format.name == "mp3" and packet.size:
-            if packet.pos >= tag_end and (size := _tag_size(bytes(packet))):
-                tag_end = packet.pos + size
-            if packet.pos < tag_end:
-                continue
-        yield from packet.decode()
+class _Frames:
+    """A stream's frames. MP3 files that were joined end to end have tags between theirs."""
+
+    def __init__(self, container: Any, stream: Any) -> None:
+        self.container, self.stream, self.is_joined = container, stream, False
+
+    def __iter__(self) -> Iterator[Any]:
+        tag_end = 0
+        for packet in self.container.demux(self.stream):
+            if self.container.format.name == "mp3" and packet.size:
+                if packet.pos >= tag_end and (size := _tag_size(bytes(packet))):
+                    tag_end = packet.pos + size
+                if packet.pos < tag_end:
+                    continue
+                self.is_joined = tag_end > 0
+            try:
+                yield from packet.decode()
+            except av.InvalidDataError:
+                # A tag's picture can look like frames, the last of which runs into the real ones.
+                if not (
+                    self.is_joined and packet.size and packet.pos < tag_end + _LONGEST_MP3_FRAME
+                ):
+                    raise
 
 
 def _resampled(frames: Iterable[Any], rate: int) -> Iterator[np.ndarray]:
@@ -82,12 +95,14 @@ def _blocks(file: BinaryIO, rate: int) -> Iterator[np.ndarray]:
         if is_big_endian and stream.codec_context.name.endswith("le"):
             # FFmpeg reads its header, and then decodes its samples as noise.
             raise ValueError("it is a big-endian WAV (RIFX); save it as an ordinary WAV or as FLAC")
-        for block in _mono(_resampled(_frames(container, stream), rate)):
+        frames = _Frames(container, stream)
+        for block in _mono(_resampled(frames, rate)):
             if not np.isfinite(block).all():
                 raise ValueError("it holds samples that are not finite")
             count += len(block)
             yield block
-        if is_truncated(file, container, stream, count / rate):
+        # Joined files state no length for the whole.
+        if not frames.is_joined and is_truncated(file, container, stream, count / rate):
             raise ValueError(f"it is truncated after {count / rate:.2f} s")
         if not count:
             raise ValueError("it holds no samples")
