@@ -102,7 +102,8 @@ class _QConv(SelfInitialising):
         # Every output channel of a group reads the same angles, so they are encoded only once.
         angles = bank.template(windows.unflatten(-1, (self.groups, per_group, taps)), bank.clip)
         readers = self.out_channels // self.groups
-        shared = angles.transpose(-3, -2)[..., None, :]
+        # Contiguous, or flattening the rows would copy them once for each reader.
+        shared = angles.transpose(-3, -2).contiguous()[..., None, :]
         rows = shared.expand(*shared.shape[:-2], readers, -1).flatten(-3, -2)
         outputs = bank.vqc(rows)[..., 0].sum(-2)
         return outputs if self.bias is None else outputs + self.bias

@@ -85,9 +85,10 @@ class RowsFirstVQC(VQC):
     """
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.ndim == 3:
+            return self.runner(inputs.transpose(0, 1), self.weight).transpose(0, 1)
         rows = inputs.reshape(math.prod(inputs.shape[:-2]), *inputs.shape[-2:])
-        outputs = self.runner(rows.transpose(0, 1), self.weight).transpose(0, 1)
-        return outputs.reshape(*inputs.shape[:-1], self.runner.n_outputs)
+        return self.forward(rows).reshape(*inputs.shape[:-1], self.runner.n_outputs)
 
     def prepare(self) -> Callable[[Tensor], Tensor]:
         """`forward` for the many calls of one sequence, on inputs (rows, n_circuits, n_inputs)."""

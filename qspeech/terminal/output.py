@@ -3,10 +3,6 @@
 import json
 from typing import Any
 
-import rich.table
-from rich import box
-from rich.console import Console
-
 from .progress import printable
 from .table import Table
 
@@ -14,10 +10,14 @@ _WIDE_ENOUGH = 1000
 
 
 def show_text(text: str) -> None:
-    Console(markup=False, emoji=False, highlight=False, soft_wrap=True).print(printable(text))
+    print(printable(text))
 
 
 def show(*tables: Table) -> None:
+    import rich.table
+    from rich import box
+    from rich.console import Console
+
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _WIDE_ENOUGH

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from functools import cache
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
-console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@cache
+def console() -> Any:
+    # Imported only when there is something to show, since rich would slow `--help` by a third.
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:
@@ -17,17 +22,25 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    console.print(printable(message))
+    console().print(printable(message))
 
 
-def progress_bar() -> Progress:
+def progress_bar() -> Any:
     """A bar that shows only on a terminal, and leaves nothing behind."""
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    hidden = not console.is_terminal
+    hidden = not console().is_terminal
     return Progress(
         *columns,
         TimeRemainingColumn(),
-        console=console,
+        console=console(),
         transient=True,
         disable=hidden,
         redirect_stdout=False,

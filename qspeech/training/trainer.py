@@ -73,7 +73,9 @@ class _Progress(Callback):
         )
         line = f"epoch {len(module.history)}/{module.config.epochs}: {figures}"
         self.bar.update(self.task, description=line)
-        due = not console.is_terminal and time.monotonic() > self.last_line + _SECONDS_BETWEEN_LINES
+        due = (
+            not console().is_terminal and time.monotonic() > self.last_line + _SECONDS_BETWEEN_LINES
+        )
         if last or due:
             note(line)
             self.last_line = time.monotonic()

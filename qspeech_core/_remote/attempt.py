@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from .budget import Budget
 from .journal import Journal, now
@@ -105,7 +104,9 @@ class Attempt:
         self._calls: list[tuple[bytes, int]] = []
         self._failed: bytes | None = None
 
-    def _lock_of(self, attempt: str) -> FileLock:
+    def _lock_of(self, attempt: str) -> Any:
+        from filelock import FileLock
+
         folder = self.journal.path.with_name(f".{self.journal.path.name}.locks")
         return FileLock(folder / attempt, thread_local=False)
 
@@ -156,7 +157,7 @@ class Attempt:
         try:
             with lock.acquire(timeout=0):
                 return False
-        except Timeout:
+        except TimeoutError:
             return True
 
     def _take(self, database: sqlite3.Connection, request: Request, row: Any) -> Call:

@@ -7,8 +7,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_state_path
-
 from .._errors import BackendError
 
 KEPT_DAYS = 30
@@ -44,6 +42,8 @@ class Journal:
     """
 
     def __init__(self, path: str | Path | None = None) -> None:
+        from platformdirs import user_state_path
+
         self.named = path is not None
         self.path = Path(path or user_state_path("qspeech") / "journal.sqlite").absolute()
 

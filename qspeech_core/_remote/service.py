@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 from torch import Tensor
 
 from .._errors import RateLimitError, ServiceError
@@ -38,15 +37,17 @@ class UnansweredError(ServiceError):
 
 def persistently(service: Service, action: str, request: Callable[[], Result]) -> Result:
     """`request()`, tried again after a transient error or a rate limit."""
+    from tenacity import Retrying, retry_if_exception_type, wait_exponential
+
     unanswered = 0
 
-    def exhausted(state: RetryCallState) -> bool:
+    def exhausted(state: Any) -> bool:
         nonlocal unanswered
-        unanswered += not isinstance(_error(state), RateLimitError)
+        unanswered += not isinstance(state.outcome.exception(), RateLimitError)
         return unanswered >= ATTEMPTS or state.attempt_number >= RATE_LIMITED_ATTEMPTS
 
-    def give_up(state: RetryCallState) -> None:
-        error = _error(state)
+    def give_up(state: Any) -> None:
+        error = state.outcome.exception()
         # An SDK's own message may quote a request with its credentials, so only its type goes.
         reason = error if isinstance(error, RateLimitError) else type(error).__name__
         raise UnansweredError(
@@ -59,7 +60,3 @@ def persistently(service: Service, action: str, request: Callable[[], Result]) -
         wait=wait_exponential(FIRST_WAIT_SECONDS, max=_LONGEST_WAIT_SECONDS),
         retry_error_callback=give_up,
     )(request)
-
-
-def _error(state: RetryCallState) -> Any:
-    return state.outcome and state.outcome.exception()
