@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..storage.text import read_text
 
 _MAX_TITLE_LINES = 20
+_MAX_CELL_LINES = 20
 _SAMPLED_LINES = 50
 _SEPARATORS = "\t|;,"
 # Nothing but separators and quotes, a Markdown fence, or the line that names Excel's separator.
@@ -37,6 +38,23 @@ def _separator(lines: list[tuple[int, str]]) -> str | None:
     counts = {mark: sum(mark in line for line in sample) for mark in _SEPARATORS}
     best = max(counts, key=counts.__getitem__)
     return best if 2 * counts[best] > len(sample) else None
+
+
+def _whole_rows(path: Path, lines: list[tuple[int, str]], mark: str) -> list[tuple[int, str]]:
+    """A spreadsheet's cell may have line breaks within its quotes."""
+    open_cell = re.compile(f'(?:(?:"(?:[^"]|"")*+"|[^"{mark}]*){mark} *)*+"(?:[^"]|"")*+')
+    rows, held = list[tuple[int, str]](), 0
+    for number, line in lines:
+        if held:
+            number, start = rows.pop()
+            line = f"{start} {line}"
+        rows.append((number, line))
+        held = held + 1 if '"' in line and open_cell.fullmatch(line) else 0
+        if held > _MAX_CELL_LINES:
+            break
+    if held:
+        raise InputError(f"{path}, line {rows[-1][0]} opens a quote that is never closed")
+    return rows
 
 
 def _fields(line: str, mark: str | None) -> list[str]:
@@ -124,6 +142,8 @@ def read_table(
     """
     lines = read_lines(path)
     mark = _separator(lines)
+    if mark in (",", ";"):
+        lines = _whole_rows(path, lines, mark)
 
     def split(line: str) -> list[str]:
         return line.strip().split(maxsplit=1) if ends_in_text and not mark else _fields(line, mark)

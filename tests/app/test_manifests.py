@@ -55,12 +55,13 @@ def transcripts(tmp_path):
         rows("c{n}.wav|{text}", "audio_path|sentence\n"),
         rows("{quoted},c{n}", "Exported,2027\ntext,path\n"),
         rows("c{n}\t{quoted}", "path\ttext\n"),
+        rows("c{n};{quoted}", "path;text\n").replace("he said", "he\r\nsaid"),
         rows(
             "abcdef" * 20 + "\tc{n}.mp3\t{text}\t2\t", "client_id\tpath\tsentence\tup_votes\tage\n"
         ),
         rows("D:\\old\\c{n}.wav|{text}"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_transcripts_as_people_save_them(transcripts, text):
     assert transcripts(text) == SAID
@@ -103,6 +104,7 @@ def test_an_id_with_a_folder_is_that_folders_file_or_none(tmp_path):
         ("file,emotion\na.wav,sad", "lable=emotion", "did you mean 'label'"),
         ("file,emotion\na.wav,sad", "text=emotion", "reads a label column"),
         ("path,label,label\na.wav,sad,calm", None, "more than one column headed 'label'"),
+        ('path,label\na.wav,"sad\nb.wav,calm\nc.wav,calm', None, "line 2 opens a quote"),
         ("path,label\na.wav,sad\nb.wav,", None, "line 3 has no label"),
         ("path,label\na.wav,sad\na.wav,calm", None, "more than once: a.wav"),
         ("path,label,split\na.wav,sad,train\nb.wav,sad,", None, "in none of train"),
@@ -114,6 +116,13 @@ def test_what_is_unclear_is_refused_with_its_cause(tmp_path, text, columns, mess
     (tmp_path / "clips.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         splits_of(tmp_path / "clips.csv", "classify", columns=columns)
+
+
+def test_letter_case_makes_no_new_class_or_speaker(tmp_path):
+    expected = splits_of(table := corpora.classify(tmp_path), "classify")
+    text = table.read_text().replace("low,s3", "LOW,S3").replace("mid,s1", "Mid.,s1")
+    table.write_text(text)
+    assert splits_of(table, "classify") == expected
 
 
 def test_named_columns_go_with_the_run(cli, tmp_path):

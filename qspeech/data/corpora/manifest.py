@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -101,10 +102,28 @@ def read_rows(path: Path, request: Request) -> Rows:
             raise InputError(f"{path}, line {table.lines[column.index('')]} has no {role}")
     if target.vocabulary and not request.pattern_has_label:
         rows.columns["label"] = _classes(rows, target.vocabulary)
+    elif target.has_classes:
+        rows.columns["label"] = _one_spelling(labels)
+    if "speaker" in columns:
+        rows.columns["speaker"] = _one_spelling(columns["speaker"])
     if "subset" in columns:
         spelt = {name: _subset(name) for name in set(columns["subset"])}
         rows.columns["subset"] = [spelt[name] for name in columns["subset"]]
     return rows
+
+
+def _one_spelling(column: list[str]) -> list[str]:
+    """Values that differ only in letter case or a full stop, each as it is most often written."""
+
+    def plain(value: str) -> str:
+        text = unicodedata.normalize("NFKC", value)
+        # In phonetic alphabets, s and S are two sounds.
+        is_symbol = len(text) == 1
+        return text if is_symbol else text.casefold().removesuffix(".")
+
+    counts, usual = Counter(column), dict[str, str]()
+    spelt = {value: usual.setdefault(plain(value), value) for value, _ in counts.most_common()}
+    return [spelt[value] for value in column]
 
 
 def _classes(rows: Rows, vocabulary: Mapping[str, str]) -> list[str]:
