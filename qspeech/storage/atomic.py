@@ -1,14 +1,18 @@
 """Writing files so that a crash or a full disk never leaves half of one."""
 
+import filecmp
 import json
 import mmap
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..errors import InputError
+from ..terminal.progress import note
 
 
 @contextmanager
@@ -49,3 +53,19 @@ def check_replaceable(path: Path, overwrite: bool, mark: bytes | None = None) ->
             if content.find(mark) >= 0:
                 return
     raise InputError(f"{path} already exists; give --overwrite to replace it, or another name")
+
+
+@contextmanager
+def adding_to(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose files go into `folder`. One that is in their way gets another name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".", folder) as scratch:
+        yield Path(scratch)
+        for new in sorted(path for path in Path(scratch).rglob("*") if path.is_file()):
+            path = folder / new.relative_to(scratch)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.exists() and not filecmp.cmp(path, new, shallow=False):
+                names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))
+                kept = path.rename(next(name for name in names if not name.exists()))
+                note(f"what was in {path} is now in {kept.name}")
+            new.replace(path)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from ..data.corpora.request import Corpus, Request, Target
 from ..data.files import expand_paths
 from ..data.splits import Splitter
 from ..errors import InputError
-from ..storage.atomic import write_json
+from ..storage.atomic import adding_to, write_json
 from ..storage.digests import digest
 from ..storage.folder import Description, RunFolder
 from ..storage.onnx import Exportable
@@ -216,7 +217,8 @@ class Run(Execution, ABC):
             data: A corpus. By default, the one it was trained on.
             split: "test", "validation" or "train".
             limit: The size of a class-stratified sample, the same on every backend.
-            out: A folder for the result's files, such as scores or samples of speech.
+            out: A folder for the result's files, such as scores or samples of speech. A file that
+                is in their way is kept under another name.
             repeats: With shots, how often to evaluate. The figures are then means, and "repeats"
                 has their values and standard deviations.
             columns: As for `train`. By default, the run's own where they fit the corpus.
@@ -230,10 +232,16 @@ class Run(Execution, ABC):
     ) -> tuple[dict[str, Any], np.ndarray]:
         """What `evaluate` gives for these clips, and the first repeat's outcomes."""
         self._check_repeats(repeats)
-        folder = None if out is None else Path(out)
-        if folder is not None:
-            # A folder that cannot be written must not come to light only after hours of work.
-            folder.mkdir(parents=True, exist_ok=True)
+        # The folder comes first: one that cannot be written must not cost hours of work.
+        with nullcontext() if out is None else adding_to(Path(out)) as folder:
+            found, outcomes = self._repeated(clips, split, folder, repeats)
+            if folder is not None and not self.writes_files and place()[0] == 0:
+                write_json(folder / "result.json", found)
+        return found, outcomes
+
+    def _repeated(
+        self, clips: list[Clip], split: str, folder: Path | None, repeats: int
+    ) -> tuple[dict[str, Any], np.ndarray]:
         head = {
             "task": self.task,
             "split": split,
@@ -251,10 +259,7 @@ class Run(Execution, ABC):
                 with torch.autocast(self.device.type, enabled=False):
                     results.append(self.measure(clips, outputs, own))
         outcomes = [result.pop("outcomes") for result in results]
-        found = head | pooled(results, self.metrics) | self.provenance()
-        if folder is not None and not self.writes_files and place()[0] == 0:
-            write_json(folder / "result.json", found)
-        return found, outcomes[0]
+        return head | pooled(results, self.metrics) | self.provenance(), outcomes[0]
 
     def result(self, clips: list[Clip], outputs: list[Any]) -> dict[str, Any]:
         """The figures of outputs that are already there, for a report."""

@@ -14,6 +14,7 @@ from torch.testing import assert_close
 import qspeech
 from qspeech import InputError
 from qspeech.spoof.study import embedding_map
+from qspeech_core import get_backend
 from tests import corpora
 
 NOISE = "depolarizing_2q=0.5,readout=0.2"
@@ -30,7 +31,7 @@ def test_a_comparison_under_noise_labels_its_rows_and_keeps_rates_within_bounds(
 ):
     options = "--noise", NOISE, "--epochs", 2, "--seeds", 2, "--controls", "identity"
     command = "compare", "commands", "--data", corpus("commands"), "--out", tmp_path, *options
-    result = cli(*command, "--set", "speakers_apart=false", "--split", "train", "--json")
+    result = cli(*command, "--split", "train", "--json")
     assert [row["evaluation"] for row in result["rows"]] == [{}] * 2 + [{"noise": NOISE}] * 2
     first = qspeech.load(tmp_path / "runs" / result["runs"][0])
     assert result["rows"][0]["values"][0] == first.evaluate(split="train")["accuracy"]
@@ -53,7 +54,8 @@ class Stuck(cirq.Sampler):
 def test_partial_scores_are_not_reused_under_other_conditions(trained, tmp_path, change):
     def on(bit):
         run = trained("spoof")
-        run.use("cirq", sampler=Stuck(bit), remote=False) if change == "sampler" else None
+        if change == "sampler":
+            run.use(get_backend("cirq", sampler=Stuck(bit), remote=False))
         run.model.head.up.bias.data[0] += bit * (change == "weights")
         return run
 

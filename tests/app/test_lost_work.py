@@ -117,6 +117,17 @@ def test_sampled_scores_are_not_replaced_by_the_next_evaluation(cli, trained, tm
     assert len({path.read_text() for path in folder.rglob("scores.txt")}) == 2
 
 
+@pytest.mark.parametrize(("task", "name"), [("spoof", "scores.txt"), ("commands", "result.json")])
+def test_an_evaluation_keeps_a_file_that_is_in_its_way(cli, trained, tmp_path, task, name):
+    path = tmp_path / name
+    path.write_text("mine")
+    for _ in range(2):
+        cli("evaluate", trained(task).folder.path, "--out", tmp_path)
+    kept = path.with_stem(f"{path.stem}.earlier-1")
+    assert kept.read_text() == "mine" != path.read_text()
+    assert set(tmp_path.iterdir()) == {path, kept}
+
+
 def test_synthesize_replaces_no_file_unasked(cli, trained, tmp_path):
     run, out = trained("tts"), tmp_path / "interview.wav"
     out.write_bytes(b"my only copy")
