@@ -35,13 +35,12 @@ def _launch(run: Any, hardware: dict[str, Any]) -> AbstractContextManager[Any]:
     if not hardware:
         return nullcontext()
     from lightning.fabric import Fabric
-    from lightning.fabric.strategies import DDPStrategy
 
     from ..training.hardware import Hardware
     from ..training.trainer import quiet_lightning
 
     with quiet_lightning():
-        fabric = Hardware(**hardware).start(Fabric, DDPStrategy)
+        fabric = Hardware(**hardware).start(Fabric)
         if fabric.world_size > 1 and run.budgeted:
             raise InputError("a budget cannot be shared between processes; evaluate on one device")
         fabric.launch()

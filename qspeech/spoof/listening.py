@@ -14,7 +14,6 @@ from ..task.waveforms.batching import SHORTEST, outputs_of, stack
 from .config import RATE
 from .windows import windows
 
-_MAX_CACHED_CLIPS = 1000
 _WINDOWS_IN_A_BATCH = 32
 
 
@@ -33,8 +32,9 @@ class Listener:
     def __init__(self, run: Any) -> None:
         self.run, self.model, self.window = run, run.model, round(run.config.seconds * RATE)
 
-    def cache_for(self, n_clips: int) -> ArrayCache | None:
-        """Where the first step's work on this many clips is kept, if anywhere."""
+    @property
+    def cache(self) -> ArrayCache | None:
+        """Where the first step's work may be kept, if anywhere."""
         return None
 
     def embed(
@@ -62,9 +62,9 @@ class EncoderListener(Listener):
         cut_short = [] if facts.get("final_norm", True) else ["no final norm"]
         return ArrayCache("features", [[facts[name] for name in names], self.window, *cut_short])
 
-    def cache_for(self, n_clips: int) -> ArrayCache | None:
-        """A frozen encoder's cache, unless there are so many clips that it would fill the disk."""
-        return self.feature_cache() if self.model.frozen and n_clips <= _MAX_CACHED_CLIPS else None
+    @property
+    def cache(self) -> ArrayCache | None:
+        return self.feature_cache() if self.model.frozen else None
 
     def _features(self, window: np.ndarray) -> np.ndarray:
         waveform, frozen = torch.from_numpy(window)[None].to(self.run.device), self.model.frozen

@@ -25,7 +25,7 @@ from .augment import augmented
 from .config import RATE, SpoofConfig
 from .encoder import load_encoder
 from .keys import BONA_FIDE, SPOOF, is_bona_fide
-from .listening import EncoderListener, long_enough, margins
+from .listening import long_enough, margins
 from .partial_scores import tensors_digest
 from .windows import check_length
 
@@ -95,7 +95,7 @@ class SpoofRecipe(Recipe):
             else clip.digest
         )
 
-    def start(self, run: Run) -> None:
+    def start(self, run: Any) -> None:
         if not self.has_encoder:
             check_outputs(run, 2)
             return
@@ -107,14 +107,13 @@ class SpoofRecipe(Recipe):
                 run.model.encoder.gradient_checkpointing_enable({"use_reentrant": False})
             return
         run.facts["encoder_digest"] = tensors_digest(run.model.encoder.state_dict().values())
-        listener = EncoderListener(run)
         wanted = [(clip, copy) for clip in self.splits["train"] for copy in range(self.copies + 1)]
         wanted += [(clip, self._validation_copy(clip)) for clip in self.splits["validation"]]
 
         def encode(items: Sequence[tuple[Clip, int]]) -> Iterator[np.ndarray]:
-            return (listener.clip_features(self._samples(*item)) for item in items)
+            return (run.clip_features(self._samples(*item)) for item in items)
 
-        self.cache = listener.feature_cache()
+        self.cache = run.listener.feature_cache()
         with torch.no_grad():
             self.cache.fill({self._key(*item): item for item in wanted}, encode, "encoding")
 

@@ -34,6 +34,7 @@ from .scoring import summarise
 from .verdicts import judge, verdict_table
 from .windows import check_length, leading_silence
 
+_MAX_CACHED_CLIPS = 1000
 _CLIPS_IN_A_CALL = 64
 
 
@@ -85,6 +86,16 @@ class SpoofRun(Run):
             raise InputError(f"the model in {self.folder.path} gave scores that are not finite")
         return self.facts["slope"] * found + self.facts["offset"]
 
+    def clip_features(self, samples: np.ndarray) -> np.ndarray:
+        """What the encoder makes of 16 kHz samples: (windows, frames, layers, hidden)."""
+        if not isinstance(self.listener, EncoderListener):
+            raise InputError(f"{self.source.name} has no pretrained encoder")
+        return self.listener.clip_features(samples)
+
+    def small_cache(self, clips: Sequence[Clip]) -> ArrayCache | None:
+        """A frozen encoder's cache, unless there are so many clips that it would fill the disk."""
+        return self.listener.cache if len(clips) <= _MAX_CACHED_CLIPS else None
+
     def hear(self, clip: Clip, cache: ArrayCache | None) -> Heard:
         samples = read_clip(clip, RATE)
         check_length(clip, len(samples))
@@ -117,7 +128,7 @@ class SpoofRun(Run):
             raise InputError(f"{len(problems):,} trials cannot be scored:\n" + "\n".join(problems))
 
     def infer(self, clips: Sequence[Clip]) -> list[Any]:
-        return resumably(self, clips, partial(self._stream, self.listener.cache_for(len(clips))))
+        return resumably(self, clips, partial(self._stream, self.small_cache(clips)))
 
     def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
         scores, *cues = np.array(outputs).T

@@ -55,7 +55,7 @@ def embedding_map(embeddings: np.ndarray, groups: Sequence[str]) -> Figure:
 
 
 def study(run: Any, clips: list[Clip]) -> Study:
-    cache, bona_fide = run.listener.cache_for(len(clips)), is_bona_fide(clips)
+    cache, bona_fide = run.small_cache(clips), is_bona_fide(clips)
     heard = [run.hear(clip, cache) for clip in clips]
 
     def curve() -> Curve:

@@ -1,6 +1,5 @@
 """The devices and processes that do the work."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -39,10 +38,9 @@ class Hardware:
                 f"got {self.strategy!r}"
             )
 
-    def start(
-        self, launcher: Callable[..., Launcher], ddp: Callable[..., Any], **more: Any
-    ) -> Launcher:
-        """Make a Lightning `Trainer` or `Fabric` for this hardware, with its `DDPStrategy`."""
+    def start(self, launcher: type[Launcher], **more: Any) -> Launcher:
+        """Make a Lightning `Trainer` or `Fabric` for this hardware."""
+        from lightning import fabric, pytorch
         from lightning.fabric.utilities.exceptions import MisconfigurationException
 
         options = {name: value for name, value in asdict(self).items() if name != "workers"}
@@ -51,7 +49,10 @@ class Hardware:
         wanted = self.devices * self.num_nodes if is_counted else None
         if (wanted or 1) > 1 or self.strategy != "auto":
             finds_unused = self.strategy == "ddp_find_unused_parameters_true"
-            options["strategy"] = ddp(timeout=_PATIENCE, find_unused_parameters=finds_unused)
+            family: Any = fabric if issubclass(launcher, fabric.Fabric) else pytorch
+            options["strategy"] = family.strategies.DDPStrategy(
+                timeout=_PATIENCE, find_unused_parameters=finds_unused
+            )
         try:
             launched: Any = launcher(**options, **more)
         except (MisconfigurationException, RuntimeError, ValueError) as error:

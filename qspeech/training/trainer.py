@@ -13,7 +13,6 @@ import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
-from lightning.pytorch.strategies import DDPStrategy
 
 from ..errors import InputError
 from ..storage.atomic import replacing
@@ -113,7 +112,6 @@ def quiet_lightning() -> Iterator[None]:
 def make_trainer(config: Config, folder: RunFolder, hardware: Hardware) -> Trainer:
     return hardware.start(
         Trainer,
-        DDPStrategy,
         max_epochs=config.epochs,
         accumulate_grad_batches=config.accumulate,
         gradient_clip_val=config.max_gradient_norm,
