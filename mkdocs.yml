@@ -2,11 +2,14 @@ site_name: QSpeech
 theme: readthedocs
 nav:
   - index.md
+  - own-model.md
+  - data.md
   - layers.md
   - backends.md
   - hardware.md
   - plugins.md
   - training.md
+  - classify.md
   - commands.md
   - spoof.md
   - tts.md

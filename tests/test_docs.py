@@ -35,6 +35,11 @@ def workplace(tmp_path, monkeypatch, corpus, commands_run, deaf_recogniser, clea
         (tmp_path / "data" / name).symlink_to(corpus(task))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     shutil.copytree(commands_run.folder.path, tmp_path / "runs" / "words")
+    manifest = corpora.classify(tmp_path).read_text()
+    (tmp_path / "emotions.csv").write_text(manifest.replace("label,speaker", "emotion,actor"))
+    (tmp_path / "data" / "named").mkdir()
+    for path, label, speaker in (row.split(",") for row in manifest.splitlines()[1:]):
+        shutil.copy(tmp_path / path, tmp_path / "data" / "named" / f"{speaker}_1_{label}.wav")
     corpora.write(tmp_path / "clip.wav", corpora.tone(300))
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -56,6 +61,8 @@ def test_page(page, workplace, cli, settings):
     for language, code in BLOCKS[page]:
         if language == "python":
             exec(code, namespace)
+            if file := re.match(r"# (\w+\.py)\n", code):
+                (workplace / file[1]).write_text(code)
         elif language == "yaml":
             (workplace / "grid.yaml").write_text(code)
             assert plan("commands", ".", "grid.yaml", None, None, None, None, None, {}).arms
