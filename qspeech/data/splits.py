@@ -178,10 +178,9 @@ def split_basis(held: Sequence[Clip], learned: Sequence[Clip], target: Target) -
 
 def describe_splits(splits: Splits, bases: dict[str, str]) -> str:
     def size(split: str) -> str:
-        speakers = speakers_of(splits[split])
-        return f"{len(splits[split]):,} {split} clips" + (
-            f" ({len(speakers):,} speakers)" if speakers else ""
-        )
+        count = len(speakers_of(splits[split]) or ())
+        speakers = {0: "", 1: " (1 speaker)"}.get(count, f" ({count:,} speakers)")
+        return f"{len(splits[split]):,} {split} clips{speakers}"
 
     basis, *others = dict.fromkeys(bases.values())
     exception = f"; validation by {others[0]}" if others else ""
