@@ -170,8 +170,8 @@ def _fill_in_classes(clips: list[Clip], of_speaker: dict[str, str], held: list[s
 
 def split_basis(held: Sequence[Clip], learned: Sequence[Clip], target: Target) -> str:
     """What keeps held-out clips from the others: "speaker", "text", or nothing but the "clip"."""
-    if target.new_texts:
-        return "text" if {c.label for c in held}.isdisjoint(c.label for c in learned) else "clip"
+    if target.new_texts and {c.label for c in held}.isdisjoint(c.label for c in learned):
+        return "text"
     ours, theirs = speakers_of(held), speakers_of(learned)
     return "speaker" if ours and theirs and ours.isdisjoint(theirs) else "clip"
 

@@ -9,7 +9,7 @@ import pytest
 import qspeech
 from qspeech import InputError
 from qspeech.data import Clip, Corpus, Target
-from qspeech.data.splits import Splitter
+from qspeech.data.splits import Splitter, split_basis
 from tests import corpora
 from tests.corpora import splits_of
 
@@ -136,3 +136,15 @@ def test_folds_test_each_clip_once_on_new_speakers(folds, count):
         tested.update(clip.name for clip in splits["test"])
         assert sum(len({clip.speaker for clip in part}) for part in splits.values()) == 11
     assert len(names) == count and list(tested.values()) == [1] * 33
+
+
+@pytest.mark.parametrize(
+    ("text", "speaker", "basis"),
+    [("no", "ann", "text"), ("yes", "bob", "speaker"), ("yes", "ann", "clip")],
+)
+def test_a_voices_split_says_what_is_new_in_it(text, speaker, basis):
+    learned, held = (
+        [Clip("", Path(), *pair)]
+        for pair in (("yes", {"speaker": "ann"}), (text, {"speaker": speaker}))
+    )
+    assert split_basis(held, learned, Target("text", new_texts=True)) == basis
