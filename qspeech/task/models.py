@@ -18,7 +18,7 @@ from qspeech_layers import VQC, CircuitBank, apply_control, with_one_backend
 
 from ..errors import InputError
 from ..storage.text import read_text
-from .config import LAYER_OPTIONS, Config
+from .config import BACKEND_OPTIONS, LAYER_OPTIONS, Config
 from .hooks import MODELS
 from .source import source_digest
 
@@ -74,6 +74,13 @@ class Model:
                 raise InputError(f"the model {self.name!r} is for another task")
         elif unused := config.changed(config.of_our_models):
             raise InputError(f"the setting {min(unused)!r} means nothing to {self.name}")
+
+    def settings_of(self, config: Config) -> dict[str, Any]:
+        """The settings that mean something to this model, to be shown."""
+        idle = set(() if self.asks_for("config") else config.of_our_models)
+        if config.classical:
+            idle |= {*config.only_quantum, *BACKEND_OPTIONS}
+        return config.model_dump(mode="json", exclude=idle)
 
     def _check_honoured(self, model: nn.Module, make: Callable[..., Any], config: Config) -> None:
         is_quantum = any(isinstance(module, CircuitBank | VQC) for module in model.modules())

@@ -76,7 +76,8 @@ def test_every_command_takes_it(task, cli, net, corpus, tmp_path):
     clip = corpora.write(tmp_path / "clip.wav", corpora.tone(300, 1.0))
     (said,) = cli("predict", run, clip, *model, "--json")
     assert cli("inspect", run, *model, "--json")["circuits"][0]["layers"] == {"mix": 1}
-    assert "Noise and shots" in qspeech.report(run, model=f"{net}:Net").read_text(encoding="utf-8")
+    page = qspeech.report(run, model=f"{net}:Net").read_text(encoding="utf-8")
+    assert "Noise and shots" in page and "quantum_blocks" not in page
     cli("export", run, "--format", "onnx", *model)
     session, x = (
         onnxruntime.InferenceSession(run / "model.onnx"),

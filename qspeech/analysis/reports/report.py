@@ -86,7 +86,7 @@ def _of_run(
                 Section("Circuit", drawings=[c.draw() for c in circuits]),
             ]
     counts = _listing("Parameters", parameter_counts(run.model))
-    sections.append(_settings(run.description.config, run.description.versions, counts))
+    sections.append(_settings(run.source.settings_of(run.config), run.description.versions, counts))
     subtitle = (
         f"{run.task}, seed {run.config.seed}, {split} split, "
         f"by {BASES[run.split_basis(clips, split)]}. "
