@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +92,32 @@ def training(folder: Path, words: Path) -> Iterator[list[str]]:
         yield ["The epoch itself", f"{epoch:.1f} s, {loading / epoch:.0%} of it loading", ""]
 
 
+def segments(folder: Path, speech: Path, count: int) -> Path:
+    """A manifest of spans of 0.5 to 2.5 s, with 200 in each speaker's recording."""
+    rng, rows = np.random.default_rng(count), ["path,label,speaker,start,end"]
+    for speaker in range(count // 200):
+        ends, name = rng.uniform(0.5, 2.5, 200).cumsum().round(2), f"{count}-{speaker}.wav"
+        samples = np.resize(read_audio(speech, 16000), round(16000 * ends[-1]))
+        write_wav(folder / name, samples, 16000)
+        spans = pairwise([0, *ends])
+        rows += [f"{name},{rng.integers(4)},{speaker},{start},{end}" for start, end in spans]
+    (manifest := folder / f"{count}.csv").write_text("\n".join(rows))
+    return manifest
+
+
+def classifying(folder: Path, speech: Path) -> Iterator[list[str]]:
+    manifests = {count: segments(folder, speech, count) for count in (2000, 20_000)}
+    for count, manifest in manifests.items():
+        train = "train", "classify", "--data", manifest, "--out", folder / f"spans-{count}"
+        name = f"`train classify`, {count:,} spans, one epoch and the test"
+        yield command(name, *train, "--epochs", 1)
+    compare = "compare", "classify", "--data", manifests[2000], "--folds", 5, "--seeds", 2
+    for jobs in (1, 2):
+        name = f"`compare --folds 5 --jobs {jobs}`, 20 runs of five epochs on 2,000 spans"
+        own = "--out", folder / f"jobs-{jobs}", "--jobs", jobs
+        yield command(name, *compare, *own, "--controls", "classical", "--epochs", 5)
+
+
 def predicting(folder: Path, detector: Path, speech: Path) -> Iterator[list[str]]:
     for minutes in (1, 60):
         write_wav(
@@ -112,6 +138,8 @@ def main() -> None:
         yield from scoring(folder)
         if arguments.words:
             yield from training(folder, arguments.words)
+        if arguments.speech:
+            yield from classifying(folder, arguments.speech)
         if arguments.detector:
             yield from predicting(folder, arguments.detector, arguments.speech)
 

@@ -1,9 +1,11 @@
 """Training and evaluating each run of a comparison, one after another or side by side."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -76,25 +78,34 @@ class Trials:
         self, split: str, limit: int | None, hardware: Hardware | None, jobs: int
     ) -> None:
         trials = list(self.by_identity.values())
-        shared = self.task, self.data, self.home, split, limit, hardware
-        registered = registrations() if jobs > 1 else []
-        calls = (joblib.delayed(_carry_out)(trial, *shared, registered) for trial in trials)
-        for trial, done in zip(trials, joblib.Parallel(jobs, batch_size=1)(calls), strict=True):
+        carry_out = partial(_carry_out, self.task, self.data, self.home, split, limit, hardware)
+        # One share for each process. Between two tasks, joblib replaces a process that has grown
+        # by 300 MB, and the new one would import torch again.
+        shares = [trials[first::jobs] for first in range(min(jobs, len(trials)))]
+        registered = registrations() if len(shares) > 1 else []
+        calls = (joblib.delayed(_in_turn)(share, carry_out, registered) for share in shares)
+        results = joblib.Parallel(len(shares), batch_size=1)(calls)
+        for trial, done in zip(chain(*shares), chain(*results), strict=True):
             vars(trial).update(done)
 
 
+def _in_turn(
+    trials: list[Trial], carry_out: Callable[[Trial], dict[str, Any]], registered: list[Any]
+) -> list[dict[str, Any]]:
+    for extension, name, offer in registered:
+        extension.register(name, offer)
+    return [carry_out(trial) for trial in trials]
+
+
 def _carry_out(
-    trial: Trial,
     task: str,
     data: Path,
     home: Path,
     split: str,
     limit: int | None,
     hardware: Hardware | None,
-    registered: list[Any],
+    trial: Trial,
 ) -> dict[str, Any]:
-    for extension, name, offer in registered:
-        extension.register(name, offer)
     note(f"run {trial.name}")
     try:
         run = fit(task, data, home / trial.name, trial.settings, True, False, hardware)
