@@ -1,3 +1,4 @@
+from ._constants import Constant, is_traced
 from ._errors import (
     BackendError,
     BudgetError,
@@ -10,15 +11,24 @@ from ._errors import (
     ServiceError,
     require_extra,
 )
-from ._ir.angles import Input, Parameter, Weight
-from ._ir.circuit import Circuit, Encoding, Variational
-from ._ir.gates import GATES, Gate, pauli_matrix
+from ._importing.entry import import_circuit, import_source, importer_name
+from ._importing.from_sympy import angle_from_sympy
+from ._importing.imported import Imported, LayerForm, assign_roles
+from ._ir.angles import Expression, Input, Parameter, Weight
+from ._ir.circuit import Circuit
+from ._ir.formula import Notation
+from ._ir.gate_spec import GateSpec
+from ._ir.gate_table import BASIC_GATES, GATES
+from ._ir.gates import Amplitudes, Gate, MatrixGate
 from ._ir.measurement import Measurement, PauliString
 from ._ir.noise import Noise
 from ._ir.operations import Channel, Operation, Unitary, compose_kraus, inverse, merge_fixed
+from ._ir.paulis import pauli_matrix, pauli_sum
+from ._ir.stages import Encoding, Variational
 from ._lowering.bases import Basis, assemble, measurement_bases
-from ._lowering.decomposition import decompose
+from ._lowering.decomposition import controlled, decompose, pauli_rotation
 from ._lowering.device import Device
+from ._lowering.plain import PlainCircuit
 from ._lowering.program import Program, lower
 from ._memory import MAX_STATE_BYTES, describe_bytes
 from ._numbers import whole_number
@@ -43,8 +53,10 @@ from ._runtime.specialised import Specialised
 from ._templates.template import Template
 
 __all__ = [
+    "BASIC_GATES",
     "GATES",
     "MAX_STATE_BYTES",
+    "Amplitudes",
     "Backend",
     "BackendError",
     "BackendOptions",
@@ -55,20 +67,28 @@ __all__ = [
     "Channel",
     "Circuit",
     "CircuitError",
+    "Constant",
     "Device",
     "Encoding",
     "Executable",
     "Experiment",
+    "Expression",
     "Extension",
     "Gate",
+    "GateSpec",
+    "Imported",
     "Input",
     "JobError",
+    "LayerForm",
+    "MatrixGate",
     "Measurement",
     "MissingExtraError",
     "Noise",
+    "Notation",
     "Operation",
     "Parameter",
     "PauliString",
+    "PlainCircuit",
     "Program",
     "ProgramBackend",
     "ProgramExecutable",
@@ -84,9 +104,12 @@ __all__ = [
     "Usage",
     "Variational",
     "Weight",
+    "angle_from_sympy",
     "apply_per_qubit",
     "assemble",
+    "assign_roles",
     "compose_kraus",
+    "controlled",
     "decompose",
     "describe_bytes",
     "expand_readout",
@@ -96,12 +119,18 @@ __all__ = [
     "get_template",
     "hookimpl",
     "hookspec",
+    "import_circuit",
+    "import_source",
+    "importer_name",
     "inverse",
+    "is_traced",
     "list_backends",
     "lower",
     "measurement_bases",
     "merge_fixed",
     "pauli_matrix",
+    "pauli_rotation",
+    "pauli_sum",
     "register_backend",
     "register_device",
     "register_template",

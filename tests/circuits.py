@@ -9,7 +9,7 @@ from qiskit.quantum_info import DensityMatrix, Operator
 from qiskit_aer import noise as aer_noise
 
 from qspeech_core import (
-    GATES,
+    BASIC_GATES,
     Circuit,
     Encoding,
     Gate,
@@ -48,8 +48,8 @@ def random_circuit(seed, product_encoding=False, n_gates=None):
     first = [Gate("h", [0])]
     first += [Gate(f"r{rng.choice(list('xy'))}", [q], driven(Input)) for q in range(n)]
     stages = [Encoding(first), Variational([Gate("ry", [n - 1], Weight(2))])]
-    for name in rng.permutation(list(GATES))[:n_gates]:
-        spec = GATES[name]
+    for name in rng.permutation(list(BASIC_GATES))[:n_gates]:
+        spec = BASIC_GATES[name]
         kind = rng.choice([Weight, Weight, None, Weight if product_encoding else Input])
         angle = None
         if spec.rotations:

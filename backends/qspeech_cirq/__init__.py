@@ -28,7 +28,7 @@ class CirqBackend(ProgramBackend):
     """
 
     name = "cirq"
-    capabilities = Capabilities(shots=True, noise=True, qpu=True)
+    capabilities = Capabilities(shots=True, noise=True, qpu=True, states=True)
     extra = ("cirq", "cirq")
 
     def __init__(
@@ -42,7 +42,7 @@ class CirqBackend(ProgramBackend):
             if options.get("seed") is not None:
                 raise BackendError("seed= cannot reach a sampler that exists; seed the sampler")
             self.connection = sampler
-            self.capabilities = replace(self.capabilities, exact=False, noise=False)
+            self.capabilities = replace(self.capabilities, exact=False, noise=False, states=False)
         self.has_sampler = sampler is not None
         is_paid = self.has_sampler and not isinstance(sampler, cirq.SimulatesSamples)
         self.remote = is_paid if remote is None else remote
@@ -73,3 +73,8 @@ def qspeech_backends() -> dict[str, type[Backend]]:
 @hookimpl
 def qspeech_devices() -> dict[str, Any]:
     return dict.fromkeys(("rainbow", "weber", "willow_pink"), _google_device)
+
+
+@hookimpl
+def qspeech_importers() -> dict[str, str]:
+    return {"cirq": "qspeech_cirq._import_circuit:import_cirq"}

@@ -55,26 +55,41 @@ class CirqExecutable(ProgramExecutable):
             self.gate(operation, angle).on(*(self.qubits[qubit] for qubit in operation.qubits))
             for operation, angle in basis.bound(map(sympy.Symbol, self.names))
         )
-        if self.shots:
+        if self.shots and not self.program.loaded:
             measured = [self.qubits[qubit] for qubit in basis.qubits]
             circuit.append(cirq.Moment(cirq.measure(*measured, key="outcome")))
         return circuit.freeze()
 
     def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
-        setting, circuit = self.bases[basis], self.circuits[basis]
-        rows = (dict(zip(self.names, row, strict=True)) for row in (angles / np.pi).tolist())
-        sweep = cirq.ListSweep(rows)
+        setting, circuit, program = self.bases[basis], self.circuits[basis], self.program
+        half_turns = angles[:, : len(self.names)] / np.pi
+        sweep = cirq.ListSweep(dict(zip(self.names, r, strict=True)) for r in half_turns.tolist())
         sampler = self._simulator() if self.sampler is None else self.sampler
-        if self.shots:
+        if self.shots and not program.loaded:
             results = sampler.run_sweep(circuit, sweep, repetitions=self.shots)
             place_values = 2 ** np.arange(len(setting.qubits))[::-1]
             outcomes = [result.measurements["outcome"] @ place_values for result in results]
             return setting.frequencies(np.array(outcomes))
-        # With the measured qubits first, the others are the low bits to sum over.
-        order = dict.fromkeys([*setting.qubits, *range(len(self.qubits))])
-        results = sampler.simulate_sweep_iter(circuit, sweep, [self.qubits[q] for q in order])
-        if self.program.has_channels:
-            full = [result.final_density_matrix.diagonal().real for result in results]
+        if program.loaded:
+            starts = zip(sweep, program.starts(angles).astype(complex), strict=True)
+            results = (sampler.simulate(circuit, row, self.qubits, start) for row, start in starts)
         else:
-            full = [np.abs(result.final_state_vector) ** 2 for result in results]
-        return np.reshape(full, (len(angles), 2 ** len(setting.qubits), -1)).sum(-1)
+            results = sampler.simulate_sweep_iter(circuit, sweep, self.qubits)
+        if program.has_channels:
+            full = np.array([result.final_density_matrix.diagonal().real for result in results])
+        else:
+            states = np.array([result.final_state_vector for result in results])
+            if program.reads_state:
+                return states.view(float)
+            full = np.abs(states) ** 2
+        return self._read(setting, full)
+
+    def _read(self, setting: Basis, full: np.ndarray) -> np.ndarray:
+        """The distribution of the measured qubits, from that of all."""
+        by_qubit = full.reshape(len(full), *[2] * len(self.qubits))
+        places = [1 + qubit for qubit in setting.qubits]
+        measured_first = np.moveaxis(by_qubit, places, range(1, 1 + len(places)))
+        exact = measured_first.reshape(len(full), 2 ** len(places), -1).sum(-1)
+        if not self.shots:
+            return exact
+        return self.rng.multinomial(self.shots, exact / exact.sum(1, keepdims=True)) / self.shots

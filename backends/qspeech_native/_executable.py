@@ -7,10 +7,12 @@ from torch import Tensor
 from qspeech_core import (
     MAX_STATE_BYTES,
     BackendError,
+    Constant,
     Executable,
     Program,
     apply_per_qubit,
     describe_bytes,
+    is_traced,
 )
 
 from ._cpu.autograd import Kernel
@@ -18,7 +20,6 @@ from ._plans.density import DensityMatrix
 from ._plans.heisenberg import Heisenberg
 from ._plans.plan import LANES, Plan, UnsuitableError
 from ._plans.statevector import StateVector
-from ._torch.constants import Constant, is_traced
 from ._torch.executor import Portable
 
 

@@ -28,7 +28,7 @@ class PennyLaneBackend(ProgramBackend):
     """
 
     name = "pennylane"
-    capabilities = Capabilities(shots=True, noise=True)
+    capabilities = Capabilities(shots=True, noise=True, states=True)
     extra = ("pennylane", "pennylane")
 
     def __init__(
@@ -38,7 +38,7 @@ class PennyLaneBackend(ProgramBackend):
         name = "default.qubit" if device is None else getattr(device, "name", device)
         self.is_pennylanes_own = name.startswith(_LOCAL_FAMILIES)
         self.remote = not self.is_pennylanes_own if remote is None else remote
-        self.capabilities = replace(self.capabilities, noise=not self.remote)
+        self.capabilities = replace(self.capabilities, noise=not self.remote, states=device is None)
         if device is not None:
             # A plugin's name is shared by all of its vendor's machines, and an object has settings.
             if isinstance(device, str) and self.is_pennylanes_own:
@@ -66,3 +66,8 @@ class PennyLaneBackend(ProgramBackend):
 @hookimpl
 def qspeech_backends() -> dict[str, type[Backend]]:
     return {"pennylane": PennyLaneBackend}
+
+
+@hookimpl
+def qspeech_importers() -> dict[str, str]:
+    return {"pennylane": "qspeech_pennylane._import_qnode:import_pennylane"}

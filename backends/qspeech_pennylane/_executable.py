@@ -70,15 +70,20 @@ class PennyLaneExecutable(ProgramExecutable):
         setting = self.bases[basis]
         if len(angles) > 1 and not angles.size:
             return np.concatenate([self.distribution(basis, row[None]) for row in angles])
+        rows, program = len(angles), self.program
+        angles, amplitudes = np.split(angles, [len(program.driven)], 1)
+        loaded = [self.wires[qubit] for qubit in program.loaded]
+        start = [qp.StatePrep(amplitudes, loaded, validate_norm=False)] if loaded else []
         # An angle that all rows share stays a scalar, which PennyLane applies faster. One column
         # must still be a vector, or all rows would get the same samples.
         shared = (angles == angles[0]).all(0)
-        if len(angles) > 1:
+        if rows > 1 and not loaded:
             shared[0] = False
         columns = [c[0] if same else c for c, same in zip(angles.T, shared, strict=True)]
+        read = [self.wires[qubit] for qubit in setting.qubits]
         tape = qp.tape.QuantumScript(
-            [_operator(*pair, self.wires) for pair in setting.bound(columns)],
-            [qp.probs(wires=[self.wires[qubit] for qubit in setting.qubits])],
+            start + [_operator(*pair, self.wires) for pair in setting.bound(columns)],
+            [qp.state() if program.reads_state else qp.probs(wires=read)],
             shots=self.shots,
         )
         # A device's own stream would not follow the backend's through a resume or a fork.
@@ -87,4 +92,5 @@ class PennyLaneExecutable(ProgramExecutable):
             (result,) = qp.execute([tape], device, diff_method=None, cache=False)
         except qp.exceptions.DeviceError as error:
             raise BackendError(f"{self.device.name} cannot run this circuit: {error}") from error
-        return np.asarray(result, dtype=float).reshape(len(angles), -1)
+        kind = complex if program.reads_state else float
+        return np.ascontiguousarray(result, dtype=kind).reshape(rows, -1).view(float)

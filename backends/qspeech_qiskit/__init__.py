@@ -9,6 +9,7 @@ from qspeech_core import (
     Capabilities,
     Device,
     Executable,
+    Imported,
     Program,
     ProgramBackend,
     Specialised,
@@ -23,8 +24,12 @@ class AerBackend(ProgramBackend):
     """Runs on Qiskit Aer: a state vector, or with gate noise a density matrix."""
 
     name = "aer"
-    capabilities = Capabilities(shots=True, noise=True, qpu=True)
+    capabilities = Capabilities(shots=True, noise=True, qpu=True, states=True)
     extra = ("qiskit", "qiskit_aer")
+
+    def loads_amplitudes(self, n_qubits: int) -> bool:
+        # Each row that is loaded needs a circuit of its own, which costs more than a few gates.
+        return n_qubits >= 6 and super().loads_amplitudes(n_qubits)
 
     def load(self, program: Program) -> Executable:
         from ._aer import AerExecutable
@@ -85,3 +90,21 @@ def qspeech_backends() -> dict[str, type[Backend]]:
 @hookimpl
 def qspeech_devices() -> dict[str, Any]:
     return {"fake_*": _ibm_device, "ibm_*": _ibm_device}
+
+
+def _import_qasm(
+    source: Any, inputs: Any = None, weights: Any = None, observables: Any = None
+) -> Imported:
+    require_extra("qiskit", "qiskit", "qiskit_qasm3_import")
+    from ._import_qasm import import_qasm
+
+    return import_qasm(source, inputs, weights, observables)
+
+
+@hookimpl
+def qspeech_importers() -> dict[str, Any]:
+    return {
+        "qiskit": "qspeech_qiskit._import_circuit:import_qiskit",
+        "qiskit_machine_learning": "qspeech_qiskit._import_network:import_network",
+        "openqasm": _import_qasm,
+    }

@@ -21,7 +21,7 @@ from qiskit_ibm_runtime.models import BackendProperties
 from qiskit_ibm_runtime.utils.backend_converter import convert_to_target
 
 from qspeech_core import (
-    GATES,
+    BASIC_GATES,
     BackendError,
     Channel,
     Circuit,
@@ -124,7 +124,7 @@ class IbmDevice(Device):
         for instruction in routed.data:
             operation = instruction.operation
             qubits = tuple(routed.find_bit(qubit).index for qubit in instruction.qubits)
-            if operation.name in GATES:
+            if operation.name in BASIC_GATES:
                 angles = [_angle(expression, driven) for expression in operation.params]
                 gates.append(Gate(operation.name, qubits, *angles))
             elif operation.name not in ("measure", "barrier"):

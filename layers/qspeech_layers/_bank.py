@@ -1,13 +1,14 @@
 """The middle of every layer: features to angles, through parallel circuits or their control."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from qspeech_core import Circuit, Variational
+from qspeech_core import Amplitudes, Circuit, PlainCircuit, Template, Variational
 
 from ._initialising import SelfInitialising
 from ._options import Settings
@@ -45,7 +46,26 @@ def unentangled(circuit: Circuit) -> Circuit:
         else stage
         for stage in circuit.stages
     ]
-    return Circuit(circuit.n_qubits, stages, circuit.measurement)
+    return Circuit(circuit.n_qubits, stages, circuit.measurement, n_inputs=circuit.n_inputs)
+
+
+def _rotation_angles(plain: PlainCircuit, features: Tensor) -> Tensor:
+    return plain.inputs(features, features.new_empty(0))
+
+
+def _for_classical_control(template: Template) -> Template:
+    """A control gets the circuit's angles. For amplitudes, those of the gates that make them."""
+    circuit = template.circuit
+    has_amplitudes = any(isinstance(gate, Amplitudes) for gate in circuit.gates)
+    mixes_in_weights = any(
+        angle.n_weights and (angle.n_inputs or isinstance(gate, Amplitudes))
+        for gate in circuit.gates
+        for angle in gate.symbols
+    )
+    if not has_amplitudes or mixes_in_weights or template.encode:
+        return template
+    plain = PlainCircuit(circuit)
+    return replace(template, circuit=plain.circuit, encode=partial(_rotation_angles, plain))
 
 
 class CircuitBank(nn.Module):
@@ -60,7 +80,9 @@ class CircuitBank(nn.Module):
     def __init__(self, count: int, settings: Settings, **factory: Any) -> None:
         super().__init__()
         self.count, self.template, self.clip = count, settings.template, settings.clip
-        circuit = settings.template.circuit
+        if settings.control in ("identity", "linear"):
+            self.template = _for_classical_control(self.template)
+        circuit = self.template.circuit
         n_outputs = circuit.n_outputs
         self.vqc: nn.Module
         if settings.control == "identity":

@@ -6,9 +6,12 @@ from torch import nn
 
 from qspeech_core import CircuitError
 
+from ._adopted import AdoptedLayer, Arrangement
 from ._attention import QAttention
 from ._bank import CircuitBank, LinearControl, unentangled
 from ._convert import TWINS, twin_arguments
+from ._kernel import QuantumKernel
+from ._quanv import Quanv1d, Quanv2d
 from ._vqc import VQC, RowsFirstVQC
 
 _CONTROLS = ("identity", "linear", "unentangled", "classical")
@@ -46,8 +49,31 @@ def _stand_in(vqc: VQC, control: str) -> nn.Module:
     return linear if isinstance(vqc, RowsFirstVQC) else _GroupsFirst(linear)
 
 
+class _Arranged(nn.Module):
+    """The control for an adopted layer's circuit, with that layer's shapes."""
+
+    def __init__(self, control: nn.Module, arrangement: Arrangement) -> None:
+        super().__init__()
+        self.control, self.arrangement = control, arrangement
+
+    def forward(self, inputs: Any) -> Any:
+        return self.arrangement(self.control, inputs)
+
+
+def _for_adopted(layer: AdoptedLayer, control: str) -> nn.Module:
+    weights = layer.flat_weights()
+    vqc = VQC(layer.circuit, None, layer.backend, weights.device, weights.dtype)
+    found = _stand_in(vqc, control)
+    return layer if found is vqc else _Arranged(found, layer.arrangement)
+
+
 def _torch_twin(layer: nn.Module) -> nn.Module | None:
-    for twin, (kind, _) in TWINS.items():
+    if isinstance(layer, QuantumKernel):
+        # Its bank becomes the identity, which leaves a Gaussian kernel on the features.
+        layer.bank.vqc = nn.Identity()
+        return layer
+    kinds = [(twin, kind) for twin, (kind, _) in TWINS.items()]
+    for twin, kind in [*kinds, (nn.Conv1d, Quanv1d), (nn.Conv2d, Quanv2d)]:
         if isinstance(layer, cast(type, kind)):
             own: dict[str, Any] = {"bias": layer.has_bias}
             if isinstance(layer, QAttention):
@@ -78,6 +104,9 @@ def apply_control(model: nn.Module, control: str) -> nn.Module:
             twin = _torch_twin(module) if control == "classical" else None
             if isinstance(module, VQC):
                 twin = _stand_in(module, control)
+                twin.requires_grad_(module.weight.requires_grad)
+            elif isinstance(module, AdoptedLayer):
+                twin = _for_adopted(module, control)
             if twin is None:
                 for name, child in list(module._modules.items()):
                     module._modules[name] = child if child is None else visit(child)

@@ -20,6 +20,13 @@ from ._projection import FixedMap, projection
 Size = int | Sequence[int]
 
 
+def patches(twin: Any, channels: int, window: dict[str, Any]) -> FixedMap:
+    """A map that gives each tap of each channel a channel of its own."""
+    taps = twin(1, 1, **window, device="meta").weight.numel()
+    cut = twin(channels, channels * taps, groups=channels, bias=False, **window, device="meta")
+    return FixedMap(cut, np.eye(taps))
+
+
 class _QConv(SelfInitialising):
     twin: ClassVar[Any]
 
@@ -62,7 +69,7 @@ class _QConv(SelfInitialising):
     def _build_plain(
         self, window: dict[str, Any], bias: bool, options: QuantumOptions, factory: dict[str, Any]
     ) -> None:
-        taps, channels = math.prod(self.kernel_size), self.in_channels
+        taps = math.prod(self.kernel_size)
         if isinstance(options.get("template", ""), str):
             options.setdefault("n_qubits", taps)
         settings = resolve(options)
@@ -78,10 +85,7 @@ class _QConv(SelfInitialising):
             )
         circuit = settings.template.circuit.measuring(Measurement(["Z0"]))
         settings = replace(settings, template=replace(settings.template, circuit=circuit))
-        cut = self.twin(
-            channels, channels * taps, groups=channels, bias=False, **window, device="meta"
-        )
-        self.down = FixedMap(cut, np.eye(taps))
+        self.down = patches(self.twin, self.in_channels, window)
         self.bank = CircuitBank(self.out_channels, settings, **factory)
         self.bias = nn.Parameter(torch.zeros(self.out_channels, **factory)) if bias else None
 

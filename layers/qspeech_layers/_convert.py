@@ -3,22 +3,19 @@
 import copy
 import sys
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
 from typing import Any, Unpack
 
 from torch import nn
 
 from qspeech_core import CircuitError
 
-from ._attention import BlockAttention, QAttention
-from ._bank import CircuitBank
+from ._attention import QAttention
 from ._block import LowQubitVQC
 from ._cells import QGRUCell, QLSTMCell
 from ._conv import QConv1d, QConv2d
 from ._options import QuantumOptions, resolve, with_one_backend
 from ._recurrent import QGRU, QLSTM
-
-Selector = str | type[nn.Module]
+from ._selecting import Selector, candidates, leave_fused_paths, listed, select
 
 _CONV = "in_channels out_channels kernel_size stride padding dilation groups padding_mode"
 _RECURRENT = "input_size hidden_size num_layers batch_first dropout bidirectional"
@@ -59,46 +56,16 @@ def _twin(layer: nn.Module, options: QuantumOptions) -> nn.Module:
     return build(**arguments, **options).train(layer.training)
 
 
-def _candidates(model: nn.Module) -> dict[str, nn.Module]:
-    """Every layer that has a twin, except the parts of layers that are quantum already."""
-    modules = dict(model.named_modules(remove_duplicate=False))
-    owners = {n.rpartition(".")[0] for n, m in modules.items() if isinstance(m, CircuitBank)}
-    owners |= {name for name, module in modules.items() if isinstance(module, BlockAttention)}
-    # A subclass may behave differently, so only the exact types count.
-    return {
-        name: module
-        for name, module in modules.items()
-        if type(module) in TWINS and not (name and name.rpartition(".")[0] in owners)
-    }
-
-
-def _select(layers: dict[str, nn.Module], include: Iterable[Selector] | None) -> list[str]:
-    available = ", ".join(f"{n or '(the model)'} ({type(m).__name__})" for n, m in layers.items())
+def _select(
+    layers: dict[str, nn.Module], include: Selector | Iterable[Selector] | None
+) -> list[str]:
     if include is None:
-        chosen = {name for name, layer in layers.items() if type(layer) is not nn.Linear}
+        names = [name for name, layer in layers.items() if type(layer) is not nn.Linear]
     else:
-        chosen = set()
-        for selector in include:
-            found = {
-                name
-                for name, layer in layers.items()
-                if (
-                    fnmatchcase(name, selector)
-                    if isinstance(selector, str)
-                    else type(layer) is selector
-                )
-            }
-            if not found:
-                raise CircuitError(
-                    f"include={selector!r} matches no layer that has a twin; "
-                    f"this model has: {available or 'none'}"
-                )
-            chosen |= found
-    if not chosen:
-        raise CircuitError(
-            f"nothing to convert; name layers with include= from: {available or 'none'}"
-        )
-    return [name for name in layers if name in chosen]
+        names = select(layers, include, "layer that has a twin")
+    if not names:
+        raise CircuitError(f"nothing to convert; name layers with include= from: {listed(layers)}")
+    return names
 
 
 def convert(
@@ -125,8 +92,8 @@ def convert(
     options = with_one_backend(options)
     resolve(options)
     model = copy.deepcopy(model)
-    layers = _candidates(model)
-    names = _select(layers, [include] if isinstance(include, str | type) else include)
+    layers = candidates(model, TWINS)
+    names = _select(layers, include)
     # A layer that is used in two places stays one layer.
     twins = {layer: _twin(layer, options) for layer in dict.fromkeys(layers[n] for n in names)}
     replaced = {}
@@ -137,7 +104,7 @@ def convert(
                 model.set_submodule(name, twins[layer])
             else:
                 model = twins[layer]
-    _leave_fused_paths(model)
+    leave_fused_paths(model)
     vars(model)["converted_layers"] = replaced
     if verbose:
         print(
@@ -146,13 +113,3 @@ def convert(
             file=sys.stderr,
         )
     return model
-
-
-def _leave_fused_paths(model: nn.Module) -> None:
-    """In eval mode, torch's encoders read their linear layers' weights without calling them."""
-    for module in model.modules():
-        if any(isinstance(part, CircuitBank) for part in module.modules()):
-            if isinstance(module, nn.TransformerEncoder):
-                module.use_nested_tensor = False
-            elif isinstance(module, nn.TransformerEncoderLayer):
-                module.activation_relu_or_gelu = 0

@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
-from qspeech_core import Backend, CircuitError, Template, get_backend, get_template, whole_number
+from qspeech_core import (
+    Backend,
+    Circuit,
+    CircuitError,
+    Template,
+    get_backend,
+    get_template,
+    whole_number,
+)
 
 Projection = Literal["linear", "interpolate", "none"]
 Control = Literal["identity", "linear", "unentangled"]
@@ -17,7 +25,7 @@ class QuantumOptions(TypedDict, total=False):
         n_qubits: Qubits in each circuit. Default 4.
         depth: Variational layers in each circuit. Default 1.
         n_circuits: Independent circuits side by side in each block. Default 1.
-        template: A template's name, or a `Template`. Default "low_qubit".
+        template: A template's name, a `Template` or a `Circuit`. Default "low_qubit".
         projection: "linear" (default), or "interpolate" for fixed maps into and out of the
             circuits. Convolutions also take "none".
         clip: The bound on features before an angle template's arctan. Default 3. None is no bound.
@@ -29,7 +37,7 @@ class QuantumOptions(TypedDict, total=False):
     n_qubits: int
     depth: int
     n_circuits: int
-    template: str | Template
+    template: str | Template | Circuit
     projection: Projection
     clip: float | None
     control: Control | None
@@ -66,8 +74,13 @@ def _template(options: QuantumOptions) -> Template:
     template = options.get("template", "low_qubit")
     if isinstance(template, str):
         return get_template(template, options.get("n_qubits", 4), options.get("depth", 1))
+    if isinstance(template, Circuit):
+        template = Template(template, template.n_inputs)
     if not isinstance(template, Template):
-        raise CircuitError(f"template must be a name or a Template, got {type(template).__name__}")
+        raise CircuitError(
+            f"template must be a name, a Template or a Circuit, got {type(template).__name__}; "
+            "import_circuit takes another library's circuit"
+        )
     n_qubits = template.circuit.n_qubits
     if options.get("n_qubits", n_qubits) != n_qubits or options.get("depth", 1) != 1:
         raise CircuitError(

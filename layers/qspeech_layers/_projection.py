@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from qspeech_core import CircuitError
+from qspeech_core import CircuitError, Constant
 
 from ._options import Settings
 
@@ -26,21 +25,11 @@ class FixedMap(nn.Module):
     def __init__(self, shaped: Any, matrix: np.ndarray) -> None:
         super().__init__()
         shape = shaped.weight.shape
-        self.matrix = torch.from_numpy(np.tile(matrix, (shape[0] // len(matrix), 1)).reshape(shape))
+        self.matrix = Constant(np.tile(matrix, (shape[0] // len(matrix), 1)).reshape(shape))
         self._apply_weight = getattr(shaped, "_conv_forward", functional.linear)
-        self._copies: dict[tuple[torch.device, torch.dtype], Tensor] = {}
 
     def forward(self, input: Tensor) -> Tensor:
-        return self._apply_weight(input, self._weight_like(input), None)
-
-    def _weight_like(self, input: Tensor) -> Tensor:
-        if torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active():
-            return self.matrix.to(input.dtype).to(input.device)
-        key = input.device, input.dtype
-        if key not in self._copies:
-            with torch.inference_mode(False):
-                self._copies[key] = self.matrix.to(input.dtype).to(input.device)
-        return self._copies[key]
+        return self._apply_weight(input, self.matrix.like(input), None)
 
 
 def is_plain_linear(layer: nn.Module) -> bool:

@@ -21,7 +21,39 @@ from ._initialising import SelfInitialising
 from ._projection import is_hooked
 
 
-class VQC(SelfInitialising):
+class CircuitModule(nn.Module):
+    """A module that runs a circuit on a backend, which `set_backend` can change."""
+
+    def __init__(self, circuit: Circuit, backend: str | Backend) -> None:
+        super().__init__()
+        self.runner = Runner.of(circuit, get_backend(backend))
+
+    def flat_weights(self) -> Tensor:
+        """The circuit's weights: (n_weights,), or (n_circuits, n_weights)."""
+        raise NotImplementedError
+
+    @property
+    def circuit(self) -> Circuit:
+        return self.runner.circuit
+
+    @property
+    def backend(self) -> Backend:
+        return self.runner.backend
+
+    @property
+    def n_circuits(self) -> int:
+        return math.prod(self.flat_weights().shape[:-1])
+
+    def explain(self, rows: int = 1024) -> str:
+        """Which method the backend uses for this many rows, and why."""
+        return explain(self.circuit, self.backend, rows, self.n_circuits)
+
+    def extra_repr(self) -> str:
+        sizes = f"n_qubits={self.circuit.n_qubits}, n_circuits={self.n_circuits}"
+        return f"{sizes}, backend={self.backend!r}"
+
+
+class VQC(CircuitModule, SelfInitialising):
     """A variational circuit with its weights: (..., n_inputs) → (..., n_outputs).
 
     With `n_circuits`, there is one weight vector for each, and they share one call:
@@ -40,8 +72,7 @@ class VQC(SelfInitialising):
         device: Any = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        super().__init__()
-        self.runner = Runner.of(circuit, get_backend(backend))
+        super().__init__(circuit, backend)
         groups = () if n_circuits is None else (whole_number("n_circuits", n_circuits, 1),)
         weight = torch.empty(*groups, circuit.n_weights, device=device, dtype=dtype)
         self.weight = nn.Parameter(weight)
@@ -50,17 +81,8 @@ class VQC(SelfInitialising):
     def reset_parameters(self) -> None:
         nn.init.uniform_(self.weight, -math.pi, math.pi)
 
-    @property
-    def circuit(self) -> Circuit:
-        return self.runner.circuit
-
-    @property
-    def backend(self) -> Backend:
-        return self.runner.backend
-
-    @property
-    def n_circuits(self) -> int:
-        return math.prod(self.weight.shape[:-1])
+    def flat_weights(self) -> Tensor:
+        return self.weight
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.runner(inputs, self.weight)
@@ -68,14 +90,6 @@ class VQC(SelfInitialising):
     def prepare(self) -> Callable[[Tensor], Tensor]:
         """`forward` for the many calls of one sequence, on inputs (n_circuits, rows, n_inputs)."""
         return self if is_hooked(self) else self.runner.prepare(self.weight)
-
-    def explain(self, rows: int = 1024) -> str:
-        """Which method the backend uses for this many rows, and why."""
-        return explain(self.circuit, self.backend, rows, self.n_circuits)
-
-    def extra_repr(self) -> str:
-        sizes = f"n_qubits={self.circuit.n_qubits}, n_circuits={self.n_circuits}"
-        return f"{sizes}, backend={self.backend!r}"
 
 
 class RowsFirstVQC(VQC):
@@ -109,7 +123,7 @@ def set_backend(module: nn.Module, backend: str | Backend, **options: Any) -> Ex
     chosen = get_backend(backend, **options)
     restore = ExitStack()
     for layer in module.modules():
-        if isinstance(layer, VQC):
+        if isinstance(layer, CircuitModule):
             restore.callback(setattr, layer, "runner", layer.runner)
             layer.runner = Runner.of(layer.circuit, chosen)
     return restore

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from ..errors import InputError
 from ..storage import onnx, qasm
 from ..storage.atomic import check_replaceable, write_text
@@ -16,7 +18,7 @@ def _write_qasm(run: Run, out: Path | None, overwrite: bool) -> list[Path]:
     texts = {
         folder / f"{name}.{number}.qasm": qasm.to_qasm(vqc.circuit, weights)
         for name, vqc in circuits_of(run.model).items()
-        for number, weights in enumerate(vqc.weight.reshape(vqc.n_circuits, -1).tolist())
+        for number, weights in enumerate(torch.atleast_2d(vqc.flat_weights()).tolist())
     }
     if not texts:
         raise InputError(f"the model in {run.folder.path} has no circuits")

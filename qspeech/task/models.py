@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from qspeech_layers import VQC, CircuitBank, apply_control, with_one_backend
+from qspeech_layers import CircuitBank, CircuitModule, apply_control, with_one_backend
 
 from ..errors import InputError
 from ..storage.text import read_text
@@ -83,7 +83,9 @@ class Model:
         return config.model_dump(mode="json", exclude=idle)
 
     def _check_honoured(self, model: nn.Module, make: Callable[..., Any], config: Config) -> None:
-        is_quantum = any(isinstance(module, CircuitBank | VQC) for module in model.modules())
+        is_quantum = any(
+            isinstance(module, CircuitBank | CircuitModule) for module in model.modules()
+        )
         builds_its_twin = config.classical and (
             self.asks_for("classical") or self.asks_for("config")
         )
@@ -104,9 +106,13 @@ def _layout(model: nn.Module) -> list[Any]:
     return [banks, shapes, [vqc.circuit for vqc in circuits_of(model).values()]]
 
 
-def circuits_of(model: nn.Module) -> dict[str, VQC]:
+def circuits_of(model: nn.Module) -> dict[str, CircuitModule]:
     """A model's circuit modules, by the name of the layer that holds each."""
-    return {n.removesuffix(".bank.vqc"): m for n, m in model.named_modules() if isinstance(m, VQC)}
+    return {
+        n.removesuffix(".bank.vqc"): m
+        for n, m in model.named_modules()
+        if isinstance(m, CircuitModule)
+    }
 
 
 def installed_model(name: str) -> Model:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import DataLoader
 
-from qspeech_layers import VQC
+from qspeech_layers import CircuitModule
 
 from ..data.sampling import grouped
 from ..errors import TrainingError
@@ -47,7 +47,12 @@ class Training(LightningModule):
     def configure_optimizers(self) -> Any:
         config = self.config
         # Angles are periodic, so pulling them to zero would regularise nothing.
-        angles = {id(module.weight) for module in self.model.modules() if isinstance(module, VQC)}
+        angles = {
+            id(p)
+            for m in self.model.modules()
+            if isinstance(m, CircuitModule)
+            for p in m.parameters()
+        }
         trained = [(name, p) for name, p in self.model.named_parameters() if p.requires_grad]
         kinds: Any = grouped(trained, lambda n: (self.recipe.rate_scale(n[0]), id(n[1]) in angles))
         groups = [

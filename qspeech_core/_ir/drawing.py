@@ -2,24 +2,30 @@
 
 from collections.abc import Iterable
 
-from .angles import Angle, Input, Parameter
-from .gates import Gate
+from .angles import Input
+from .formula import Notation
+from .gates import Amplitudes, Gate
 from .measurement import Measurement
 
+_NOTATION = Notation(
+    "{:.3g}".format, lambda p: f"{'x' if isinstance(p, Input) else 'w'}{p.index}", "·", "+"
+)
+_LONGEST_ANGLE = 40
 
-def _angle_label(angle: Angle | None) -> str:
-    if angle is None:
-        return ""
-    if not isinstance(angle, Parameter):
-        return f"({angle:.3g})"
-    scale = "" if angle.scale == 1 else f"{angle.scale:.3g}·"
-    offset = f"{angle.offset:+.3g}" if angle.offset else ""
-    return f"({scale}{'x' if isinstance(angle, Input) else 'w'}{angle.index}{offset})"
+
+def _n_controls(gate: Gate) -> int:
+    """A name starts with a "c" for each control."""
+    return min(len(gate.name) - len(gate.name.lstrip("c")), len(gate.qubits) - 1)
 
 
 def _labels(gate: Gate) -> list[str]:
-    label = gate.name.upper() + _angle_label(gate.angle)
-    return ["●", label[1:]] if gate.name.startswith("c") else [label] * len(gate.qubits)
+    if isinstance(gate, Amplitudes):
+        return ["AMPLITUDES"] * len(gate.qubits)
+    texts = (_NOTATION.write(angle).replace("+-", "-") for angle in gate.angles)
+    angles = ",".join(t if len(t) <= _LONGEST_ANGLE else f"{t[:_LONGEST_ANGLE]}…" for t in texts)
+    controls = _n_controls(gate)
+    label = gate.name[controls:].upper() + (f"({angles})" if angles else "")
+    return ["●"] * controls + [label] * (len(gate.qubits) - controls)
 
 
 def draw(n_qubits: int, gates: Iterable[Gate], measurement: Measurement) -> str:
@@ -34,7 +40,9 @@ def draw(n_qubits: int, gates: Iterable[Gate], measurement: Measurement) -> str:
         for qubit in span:
             first_free[qubit] = at + 1
     widths = [max(map(len, column.values())) for column in columns]
-    strings = measurement.strings or [tuple((qubit, "P") for qubit in range(n_qubits))]
+    strings = measurement.strings or [
+        tuple((qubit, "P") for qubit in measurement.read_qubits(n_qubits))
+    ]
     lines = []
     for qubit in range(n_qubits):
         cells = (c.get(qubit, "").center(w, "─") for c, w in zip(columns, widths, strict=True))

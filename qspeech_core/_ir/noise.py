@@ -9,8 +9,8 @@ import numpy as np
 
 from .._errors import CircuitError
 from .._numbers import finite_number
-from .gates import pauli_matrix
 from .operations import compose_kraus
+from .paulis import pauli_matrix
 
 
 def _probability(name: str, value: object) -> float:
@@ -82,6 +82,11 @@ class Noise:
         if not (strength or self.amplitude_damping or self.phase_damping):
             return None
         return _gate_channel(n_qubits, strength, self.amplitude_damping, self.phase_damping)
+
+    @property
+    def follows_gates(self) -> bool:
+        """Whether there is any noise apart from that of readout."""
+        return any(value for name, value in vars(self).items() if name != "readout")
 
     def __bool__(self) -> bool:
         return self != Noise()

@@ -11,11 +11,15 @@ from .gates import Gate
 
 @dataclass(frozen=True, eq=False)
 class Unitary:
-    """A fixed one- or two-qubit gate outside the IR's set, such as a device's `ecr`."""
+    """A device's own fixed gate on one or two qubits, such as `ecr`. It is never decomposed."""
 
     name: str
     qubits: tuple[int, ...]
     matrix: np.ndarray
+
+    def on(self, qubits: Iterable[int]) -> "Unitary":
+        """This gate on other qubits."""
+        return Unitary(self.name, tuple(qubits), self.matrix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +46,20 @@ def compose_kraus(channels: Sequence[np.ndarray]) -> np.ndarray:
     return (vectors[:, kept] * np.sqrt(weights[kept])).T.reshape(-1, size, size)
 
 
-_INVERSE_NAMES = {"s": "sdg", "sdg": "s", "t": "tdg", "tdg": "t", "sx": "sxdg", "sxdg": "sx"}
 Reversible = TypeVar("Reversible", bound=Gate | Unitary)
+
+
+def _inverse_gate(gate: Gate) -> Gate:
+    spec = gate.spec
+    if spec.fixed is not None:
+        return Gate.from_matrix(gate.qubits, spec.fixed.conj().T)
+    return gate.with_angles(spec.undo(*gate.angles) if spec.undo else [-gate.angle])
 
 
 def inverse(gate: Reversible) -> Reversible:
     """The gate that undoes this one."""
     if isinstance(gate, Gate):
-        angle = None if gate.angle is None else -gate.angle
-        return cast(Reversible, Gate(_INVERSE_NAMES.get(gate.name, gate.name), gate.qubits, angle))
+        return cast(Reversible, _inverse_gate(gate))
     adjoint = gate.matrix.conj().T
     if np.allclose(adjoint, gate.matrix):
         return gate

@@ -19,7 +19,8 @@ def group_outputs(circuit: Circuit) -> list[tuple[dict[int, str], list[int]]]:
     """Greedy groups of qubit-wise commuting outputs: each one's letter per qubit, and outputs."""
     strings = circuit.measurement.strings
     if strings is None:
-        return [(dict.fromkeys(range(circuit.n_qubits), "Z"), list(range(circuit.n_outputs)))]
+        read = circuit.measurement.read_qubits(circuit.n_qubits)
+        return [(dict.fromkeys(read, "Z"), list(range(circuit.n_outputs)))]
     groups: list[tuple[dict[int, str], list[int]]] = []
     for output, string in enumerate(strings):
         for letters, outputs in groups:
@@ -29,7 +30,7 @@ def group_outputs(circuit: Circuit) -> list[tuple[dict[int, str], list[int]]]:
                 break
         else:
             groups.append((dict(string), [output]))
-    return groups
+    return [(dict(sorted(letters.items())), outputs) for letters, outputs in groups]
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def measurement_bases(program: Program) -> list[Basis]:
             f"this needs the joint distribution of {widest} measured qubits, and the limit is "
             f"{MAX_JOINT_QUBITS}; the native backend without shots has no such limit"
         )
-    return [Basis(program, dict(sorted(letters.items())), outputs) for letters, outputs in groups]
+    return [Basis(program, letters, outputs) for letters, outputs in groups]
 
 
 def assemble(bases: Sequence[Basis], distributions: Sequence[np.ndarray]) -> np.ndarray:

@@ -15,7 +15,7 @@ class Device(ABC):
 
     @abstractmethod
     def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
-        """The circuit's gates in the device's gate set, and where each of its qubits ends up."""
+        """A circuit of basic gates in the device's own, and where each of its qubits ends up."""
 
     @abstractmethod
     def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from .._ir.circuit import Circuit
-from .._ir.gate_json import gate_from_json, gate_to_json
+from .._ir.gate_json import gate_from_json, gate_to_json, matrix_from_json, matrix_to_json
 from .._ir.gates import Gate
 from .._ir.operations import Channel, Unitary
 from .device import Device
@@ -40,12 +38,11 @@ class Placed(Device):
 def _to_json(gate: Gate | Unitary) -> Any:
     if isinstance(gate, Gate):
         return gate_to_json(gate)
-    matrix = [gate.matrix.real.tolist(), gate.matrix.imag.tolist()]
+    matrix = matrix_to_json(gate.matrix)
     return {"name": gate.name, "qubits": list(map(int, gate.qubits)), "matrix": matrix}
 
 
 def _from_json(data: Any) -> Gate | Unitary:
     if isinstance(data, list):
         return gate_from_json(data)
-    real, imaginary = np.array(data["matrix"])
-    return Unitary(data["name"], tuple(data["qubits"]), real + 1j * imaginary)
+    return Unitary(data["name"], tuple(data["qubits"]), matrix_from_json(data["matrix"]))

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from .._errors import CircuitError
 from .._ir.angles import Input, Parameter
 from .._ir.circuit import Circuit
-from .._ir.gates import Gate
+from .._ir.gates import Amplitudes, Gate
 from .._ir.measurement import PauliString
 from .._ir.noise import Noise
-from .._ir.operations import Channel, Operation, Unitary, fold
+from .._ir.operations import Channel, Operation, fold
+from .decomposition import decompose, decomposed, is_basic, is_narrow
 from .device import Device, UniformDevice
+from .plain import is_plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,8 @@ class Program:
         physical: The circuit's or device's own number for each active qubit.
         measured: For each measured qubit of the circuit, the active qubit where it ends up.
         readout: (P(1|0), P(0|1)) of each active qubit.
+        loaded: The k active qubits that start with the first 2ᵏ inputs as their amplitudes. Only
+            a backend with the capability `states` gets any.
     """
 
     circuit: Circuit
@@ -33,6 +38,7 @@ class Program:
     physical: tuple[int, ...]
     measured: dict[int, int]
     readout: tuple[tuple[float, float], ...]
+    loaded: tuple[int, ...] = ()
 
     @property
     def n_qubits(self) -> int:
@@ -50,6 +56,16 @@ class Program:
             return None
         return [tuple(sorted((self.measured[q], p) for q, p in string)) for string in strings]
 
+    @property
+    def reads_state(self) -> bool:
+        """Whether the outputs are the amplitudes, each as its real and its imaginary part."""
+        return self.circuit.measurement.reads_state
+
+    @property
+    def n_amplitudes(self) -> int:
+        """How many inputs are loaded as amplitudes."""
+        return 2 ** len(self.loaded) if self.loaded else 0
+
     @cached_property
     def driven(self) -> dict[int, Parameter]:
         """The angle of each gate that an input or weight drives, by its place in `operations`."""
@@ -60,13 +76,25 @@ class Program:
         }
 
     def angles(self, inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """From inputs (G, R, I) and weights (G, W): G·R rows, with a column a driven gate."""
+        """From inputs (G, R, I) and weights (G, W): G·R rows, with a column a driven gate.
+
+        The loaded amplitudes follow as further columns.
+        """
         groups, rows = inputs.shape[:2]
-        angles = np.empty((groups, rows, len(self.driven)))
+        angles = np.empty((groups, rows, len(self.driven) + self.n_amplitudes))
+        angles[..., len(self.driven) :] = inputs[..., : self.n_amplitudes]
         inputs, weights = np.moveaxis(inputs, -1, 0), weights.T[..., None]
         for column, angle in enumerate(self.driven.values()):
             angles[..., column] = angle.at(inputs if isinstance(angle, Input) else weights)
-        return angles.reshape(groups * rows, len(self.driven))
+        return angles.reshape(groups * rows, angles.shape[-1])
+
+    def starts(self, angles: np.ndarray) -> np.ndarray:
+        """For rows of `angles`, the loaded states (rows, 2ⁿ), active qubit 0 most significant."""
+        states = np.zeros((len(angles), self.n_amplitudes, 2**self.n_qubits // self.n_amplitudes))
+        states[..., 0] = angles[:, len(self.driven) :]
+        by_qubit = states.reshape(len(angles), *[2] * self.n_qubits)
+        places = [1 + qubit for qubit in self.loaded]
+        return np.moveaxis(by_qubit, range(1, 1 + len(places)), places).reshape(len(angles), -1)
 
     def bound(self, values: Iterable[Any]) -> Iterator[tuple[Operation, Any]]:
         """Each operation with its angle: the next of `values` if it is driven, or None if none."""
@@ -80,34 +108,64 @@ class Program:
         return np.array([[1 - up, down], [up, 1 - down]])
 
 
-def measured_qubits(circuit: Circuit) -> list[int]:
-    strings = circuit.measurement.strings
-    if strings is None:
-        return list(range(circuit.n_qubits))
-    return sorted({qubit for string in strings for qubit, _ in string})
+def as_noise_meets_it(circuit: Circuit, noise: Noise | Device) -> Circuit:
+    """A device runs basic gates, and `Noise` follows any gate on one or two qubits."""
+    if isinstance(noise, Device):
+        return decomposed(circuit, is_basic)
+    return decomposed(circuit, is_narrow) if noise.follows_gates else circuit
 
 
-def lower(circuit: Circuit, noise: Noise | Device | None = None, noise_scale: int = 1) -> Program:
-    """Route a circuit and put its noise in.
+def _has_one_angle_at_most(gate: Gate) -> bool:
+    return len(gate.angles) < 2
 
-    `noise_scale` (odd) folds the two-qubit gates after routing, for zero-noise extrapolation.
+
+def _loaded(circuit: Circuit, noise: Noise | Device) -> Amplitudes | None:
+    """The amplitudes that the circuit starts with. Refuses what needs a classical stage."""
+    found = [gate for gate in circuit.gates if isinstance(gate, Amplitudes)]
+    is_loadable = not found or (
+        found == [circuit.gates[0]]
+        and found[0].angles == tuple(map(Input, range(len(found[0].angles))))
+        and not (isinstance(noise, Device) or noise.follows_gates)
+    )
+    if not (is_loadable and is_plain(circuit)):
+        raise CircuitError(
+            "this circuit's expressions, weighted sums or amplitudes need a classical stage; "
+            "lower PlainCircuit(circuit).circuit"
+        )
+    return found[0] if found else None
+
+
+def lower(
+    circuit: Circuit,
+    noise: Noise | Device | None = None,
+    noise_scale: int = 1,
+    any_gate: bool = False,
+) -> Program:
+    """Route a plain circuit and put its noise in.
+
+    Args:
+        circuit: A circuit that needs no classical stage, such as that of a `PlainCircuit`.
+        noise: The same noise everywhere, or a device.
+        noise_scale: An odd number to fold the two-qubit gates by, for zero-noise extrapolation.
+        any_gate: Whether gates of at most one angle stay as they are. Otherwise all become basic.
     """
-    device = noise if isinstance(noise, Device) else UniformDevice(noise or Noise())
-    gates, ends = device.route(circuit)
-    read = {qubit: ends[qubit] for qubit in measured_qubits(circuit)}
+    noise = noise or Noise()
+    device = noise if isinstance(noise, Device) else UniformDevice(noise)
+    amplitudes = _loaded(circuit, noise)
+    gates, ends = device.route(as_noise_meets_it(circuit, noise))
+    read = {qubit: ends[qubit] for qubit in circuit.measurement.read_qubits(circuit.n_qubits)}
     physical = sorted({qubit for gate in gates for qubit in gate.qubits} | set(read.values()))
     active = {qubit: index for index, qubit in enumerate(physical)}
+    keep = _has_one_angle_at_most if any_gate else is_basic
 
     def renumbered() -> Iterator[Operation]:
-        for gate in fold(gates, noise_scale):
-            qubits = tuple(active[qubit] for qubit in gate.qubits)
-            if isinstance(gate, Gate):
-                yield Gate(gate.name, qubits, gate.angle)
-            else:
-                yield Unitary(gate.name, qubits, gate.matrix)
+        for gate in fold(gates[1:] if amplitudes else gates, noise_scale):
+            moved = gate.on(active[qubit] for qubit in gate.qubits)
+            yield from decompose(moved, keep) if isinstance(moved, Gate) else [moved]
             for channel in device.channels(gate):
                 yield Channel(tuple(active[qubit] for qubit in channel.qubits), channel.kraus)
 
     measured = {qubit: active[end] for qubit, end in read.items()}
     readout = tuple(map(device.readout, physical))
-    return Program(circuit, tuple(renumbered()), tuple(physical), measured, readout)
+    loaded = tuple(active[qubit] for qubit in amplitudes.qubits) if amplitudes else ()
+    return Program(circuit, tuple(renumbered()), tuple(physical), measured, readout, loaded)

@@ -13,7 +13,6 @@ from .._ir.circuit import Circuit
 from .._ir.gates import Gate
 from .._ir.operations import fold
 from .._lowering.device import Device
-from .._lowering.program import measured_qubits
 from .._remote.budget import Budget
 from .._remote.experiment import Experiment, Experiments
 from .._remote.journal import Journal
@@ -92,7 +91,19 @@ class Backend(ABC):
                 f"readout mitigation needs calibration data, and {self.label!r} has none "
                 "for this device"
             )
-        return dict.fromkeys(measured_qubits(circuit), self.noise.readout)
+        return dict.fromkeys(circuit.measurement.read_qubits(circuit.n_qubits), self.noise.readout)
+
+    def loads_amplitudes(self, n_qubits: int) -> bool:
+        """Whether `Amplitudes` on this many qubits are loaded, and not prepared by gates."""
+        needs_gates = self.qpu or self.noise.follows_gates or self.surrogate or self.mitigate
+        # A journal knows a job by its gates and angles.
+        return self.capabilities.states and not needs_gates and self.journal is None
+
+    @property
+    def gives_states(self) -> bool:
+        """Whether this can run `Measurement.state()`."""
+        is_exact = not (self.qpu or self.noise or self.shots or self.mitigate or self.surrogate)
+        return self.capabilities.states and is_exact
 
     @property
     def label(self) -> str:

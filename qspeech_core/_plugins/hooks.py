@@ -1,15 +1,17 @@
-"""The core's hooks: backends, devices and templates."""
+"""The core's hooks: backends, devices, templates and importers."""
 
 from collections.abc import Mapping
 
 from .._lowering.device import Device
 from .._templates import families
+from .._templates.feature_maps import joined
 from .._templates.template import Template
 from .registry import Extension, Factory, hookimpl, hookspec
 
 BACKENDS = Extension("qspeech_backends", "backend")
 DEVICES = Extension("qspeech_devices", "device")
 TEMPLATES = Extension("qspeech_templates", "template")
+IMPORTERS = Extension("qspeech_importers", "importer")
 
 
 class Hooks:
@@ -26,6 +28,10 @@ class Hooks:
     @hookspec
     def qspeech_templates(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
         """Names and `factory(n_qubits, depth) -> Template`."""
+
+    @hookspec
+    def qspeech_importers(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
+        """Top-level packages, and `importer(source, **options) -> Imported` for their objects."""
 
 
 @hookimpl
@@ -54,5 +60,13 @@ def get_device(name: str) -> Device:
 
 
 def get_template(name: str, n_qubits: int = 4, depth: int = 1) -> Template:
-    """The named template at this size."""
-    return TEMPLATES.lookup(name)(*families.checked_size(n_qubits, depth))
+    """The named template at this size.
+
+    "first+second" is the encoding of the first at depth 1, then the layers of the second.
+    """
+    n_qubits, depth = families.checked_size(n_qubits, depth)
+    first, plus, second = str(name).partition("+")
+    if plus and name not in TEMPLATES.names():
+        encoder = get_template(first.strip(), n_qubits)
+        return joined(encoder, get_template(second.strip(), n_qubits, depth))
+    return TEMPLATES.lookup(name)(n_qubits, depth)

@@ -20,13 +20,20 @@ SURROGATE_SHOTS = 32768
 
 @dataclass(frozen=True)
 class Capabilities:
-    """What a backend can do. It refuses any option that it cannot honour."""
+    """What a backend can do. It refuses any option that it cannot honour.
+
+    Attributes:
+        any_gate: It takes every gate. Otherwise the core gives it only the basic ones.
+        states: It can start from given amplitudes, and give the final state.
+    """
 
     exact: bool = True
     shots: bool = False
     noise: bool = False
     qpu: bool = False
     differentiable: bool = False
+    any_gate: bool = False
+    states: bool = False
 
 
 class BackendOptions(TypedDict, total=False):

@@ -40,7 +40,8 @@ class ProgramBackend(Backend):
 
     def _lower(self, circuit: Circuit, noise_scale: int = 1) -> Program:
         owner, pinned = _pinned.get() or (None, None)
-        return lower(circuit, (pinned if owner is self else self.device) or self.noise, noise_scale)
+        noise = (pinned if owner is self else self.device) or self.noise
+        return lower(circuit, noise, noise_scale, self.capabilities.any_gate)
 
     def compile(self, circuit: Circuit) -> Executable:
         return self.compile_folded(circuit, 1)
@@ -73,7 +74,8 @@ class ProgramExecutable(Executable):
         """Probabilities, or with shots frequencies, (rows, 2ᵐ) in `self.bases[basis]`.
 
         `angles` has one column for each gate that an input or weight drives, in program order.
-        Leave readout error out.
+        Leave readout error out. With the capability `states`, also honour the program's `loaded`
+        and `reads_state`.
         """
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:

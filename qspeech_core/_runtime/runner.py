@@ -17,6 +17,7 @@ from .dispatch import dispatched
 from .journalled import Journalled
 from .mitigation import ReadoutCorrected, ReadoutErrors, ZeroNoise
 from .shift import ParameterShift
+from .staged import Staged, in_gates_of, plain_for
 from .surrogate import Surrogate
 
 _KEPT_CIRCUITS = 256
@@ -46,7 +47,7 @@ def _build(backend: Backend, circuit: Circuit) -> Executable:
         build = partial(ParameterShift, backend, compile_circuit=build)
     if backend.surrogate:
         build = partial(Surrogate, backend, compile_circuit=build)
-    return build(circuit)
+    return build(in_gates_of(backend, circuit))
 
 
 class Runner:
@@ -77,16 +78,21 @@ class Runner:
         return runner
 
     @cached_property
-    def _wrapped(self) -> Executable:
+    def _executables(self) -> tuple[Executable, Executable]:
+        """The one to run, and the one that counts a dry run."""
         # Tensors made while compiling are kept, so they must not belong to an inference-mode block.
         with torch.inference_mode(False):
-            return _build(self.backend, self.circuit)
+            plain = plain_for(self.backend, self.circuit)
+            counted: Any = _build(self.backend, plain.circuit)
+        usual = counted.inner if self._free else counted
+        if plain.circuit is self.circuit:
+            return usual, counted
+        return Staged(plain, usual), Staged(plain, counted)
 
     @property
     def executable(self) -> Executable:
-        if self._free and self.backend.experiments.rehearsal is None:
-            return self._wrapped.inner  # type: ignore[attr-defined]
-        return self._wrapped
+        usual, counted = self._executables
+        return usual if self.backend.experiments.rehearsal is None else counted
 
     def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
         self._check(inputs, weights)

@@ -1,7 +1,7 @@
 """Parameter-shift gradients, to inputs and weights, for executables that only run forward."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -9,32 +9,29 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from .._ir.angles import Input, Parameter, Weight
+from .._ir.angles import Angle, Input, Parameter, Weight
 from .._ir.circuit import Circuit
-from .._ir.gates import GATES, Gate
+from .._ir.gates import Amplitudes, Gate
 from .._plugins.backend import Backend
 from .._plugins.executable import Executable
 from .._remote.usage import Usage
+from .shift_rules import Rule, frequencies, rule_for
 
-# f'(θ) = Σ c·(f(θ + s) − f(θ − s)) over these (s, c). A controlled rotation has two frequencies.
-_PAULI_RULE = [(math.pi / 2, 0.5)]
-_CONTROLLED_RULE = [
-    (math.pi / 2, (math.sqrt(2) + 1) / (4 * math.sqrt(2))),
-    (3 * math.pi / 2, -(math.sqrt(2) - 1) / (4 * math.sqrt(2))),
-]
+# Before it is normalised, an output is at most quadratic in the amplitudes, so a central
+# difference of any step is exact. This step can never reach the zero vector.
+_AMPLITUDE_RULE = [(0.5, 1.0)]
+# A state turns at half of a basic rotation's angle.
+_STATE_FREQUENCIES = [0.5]
 
 
 def unshared(circuit: Circuit) -> Circuit:
-    """The circuit with an unscaled input or weight of its own for every driven gate."""
-    counters = {Input: count(), Weight: count()}
+    """The circuit with an unscaled input or weight of its own for every driven angle."""
+    counters: dict[type, Iterator[int]] = {Input: count(), Weight: count()}
 
-    def rewrite(gate: Gate) -> list[Gate]:
-        kind = type(gate.angle)
-        if kind is Input or kind is Weight:
-            return [Gate(gate.name, gate.qubits, kind(next(counters[kind])))]
-        return [gate]
+    def own(angle: Angle) -> Angle:
+        return type(angle)(next(counters[type(angle)])) if isinstance(angle, Parameter) else angle
 
-    return circuit.map_gates(rewrite)
+    return circuit.map_gates(lambda gate: [gate.with_angles(map(own, gate.angles))])
 
 
 def gate_angles(angles: list[Parameter], values: Tensor) -> Tensor:
@@ -45,18 +42,28 @@ def gate_angles(angles: list[Parameter], values: Tensor) -> Tensor:
     return torch.stack([angle.at(columns) for angle in angles], -1)
 
 
+def _rule_of(circuit: Circuit, gate: Gate, place: int) -> Rule:
+    if isinstance(gate, Amplitudes):
+        return _AMPLITUDE_RULE
+    is_state = circuit.measurement.reads_state
+    return rule_for(_STATE_FREQUENCIES if is_state else frequencies(gate.name, place))
+
+
 def _rule(circuit: Circuit, kind: type[Parameter]) -> tuple[Tensor, Tensor]:
-    """Shifts and their coefficients, both (evaluations, gates driven by `kind`)."""
-    gates = [gate for gate in circuit.gates if isinstance(gate.angle, kind)]
+    """Shifts and their coefficients, both (evaluations, angles driven by `kind`)."""
+    rules = [
+        _rule_of(circuit, gate, place)
+        for gate in circuit.gates
+        for place, angle in enumerate(gate.angles)
+        if isinstance(angle, kind)
+    ]
     terms = [
         (column, sign * shift, sign * coefficient)
-        for column, gate in enumerate(gates)
-        for shift, coefficient in (
-            _PAULI_RULE if len(GATES[gate.name].rotations) == 1 else _CONTROLLED_RULE
-        )
+        for column, rule in enumerate(rules)
+        for shift, coefficient in rule
         for sign in (1, -1)
     ]
-    table = torch.zeros(2, len(terms), len(gates), dtype=torch.float64)
+    table = torch.zeros(2, len(terms), len(rules), dtype=torch.float64)
     for row, (column, shift, coefficient) in enumerate(terms):
         table[0, row, column], table[1, row, column] = shift, coefficient
     return table[0], table[1]
@@ -71,7 +78,20 @@ class ParameterShift(Executable):
         self.inner = compile_circuit(unshared(circuit))
         self.backend = backend
         self.input_angles, self.weight_angles = circuit.angles(Input), circuit.angles(Weight)
-        self.input_rule, self.weight_rule = _rule(circuit, Input), _rule(circuit, Weight)
+        self.circuit = circuit
+        self.n_amplitudes = sum(len(g.angles) for g in circuit.gates if isinstance(g, Amplitudes))
+
+    @cached_property
+    def _rules(self) -> list[tuple[Tensor, Tensor]]:
+        return [_rule(self.circuit, kind) for kind in (Input, Weight)]
+
+    def _at_shifted_inputs(self, x: Tensor, w: Tensor) -> Tensor:
+        if not self.n_amplitudes:
+            return self.inner.forward(x, w)
+        amplitudes, angles = x.tensor_split([self.n_amplitudes], -1)
+        norms = amplitudes.norm(dim=-1, keepdim=True)
+        degree = 1 if self.circuit.measurement.reads_state else 2
+        return self.inner.forward(torch.cat([amplitudes / norms, angles], -1), w) * norms**degree
 
     def usage(self, groups: int, rows: int) -> Usage:
         return self.inner.usage(groups, rows)
@@ -87,15 +107,15 @@ class ParameterShift(Executable):
         self, x: Tensor, w: Tensor, grad: Tensor, wanted: tuple[bool, ...]
     ) -> tuple[Tensor | None, Tensor | None]:
         (groups, rows), outputs = x.shape[:2], grad.shape[-1]
-        x_shifts, x_terms = (table.to(x) for table in self.input_rule)
-        w_shifts, w_terms = (table.to(w) for table in self.weight_rule)
+        x_shifts, x_terms = (table.to(x) for table in self._rules[0])
+        w_shifts, w_terms = (table.to(w) for table in self._rules[1])
         x_count, w_count = len(x_shifts) * wanted[0], len(w_shifts) * wanted[1]
         self.backend.experiments.require(
             self.usage(groups, rows * x_count) + self.usage(groups * w_count, rows)
         )
         grad_x = grad_w = None
         if wanted[0]:
-            y = self.inner.forward((x[:, :, None] + x_shifts).flatten(1, 2), w)
+            y = self._at_shifted_inputs((x[:, :, None] + x_shifts).flatten(1, 2), w)
             y = y.reshape(groups, rows, x_count, outputs)
             grad_x = torch.einsum("grso,gro->grs", y, grad) @ x_terms
         if wanted[1]:

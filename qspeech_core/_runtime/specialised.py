@@ -17,7 +17,7 @@ def _at(program: Program, weights: Sequence[float]) -> Program:
     operations = list(program.operations)
     for place, angle in program.driven.items():
         if isinstance(gate := operations[place], Gate) and isinstance(angle, Weight):
-            operations[place] = Gate(gate.name, gate.qubits, angle.at(weights))
+            operations[place] = gate.with_angles([angle.at(weights)])
     return replace(program, operations=tuple(merge_fixed(operations)))
 
 

@@ -10,10 +10,10 @@ from torch import Tensor
 from .._errors import BackendError
 from .._ir.angles import Input
 from .._ir.circuit import Circuit
-from .._ir.gates import GATES
 from .._plugins.backend import Backend
 from .._plugins.executable import Executable
 from .._remote.experiment import Experiment
+from .shift_rules import frequencies
 
 MAX_INPUTS = 8
 CHECKED_ROWS = 4
@@ -97,13 +97,15 @@ def _check_conditions(circuit: Circuit) -> None:
             f"this circuit has {circuit.n_inputs}"
         )
     for index in range(circuit.n_inputs):
-        gates = [
-            gate
+        uses = [
+            (gate, place, angle)
             for gate in circuit.gates
-            if isinstance(gate.angle, Input) and gate.angle.index == index and gate.angle.scale
+            for place, angle in enumerate(gate.angles)
+            if isinstance(angle, Input) and angle.index == index
         ]
-        sole = len(gates) == sum(angle.index == index for angle in circuit.angles(Input)) == 1
-        if not sole or len(GATES[gates[0].name].rotations) > 1:
+        gates = [gate for gate, _, angle in uses if angle.scale]
+        is_sole = len(gates) == len(uses) == 1
+        if not is_sole or frequencies(gates[0].name, uses[0][1]) != [1]:
             raise BackendError(
                 "the surrogate needs each input to drive exactly one uncontrolled rotation, "
                 f"but input {index} drives {gates}"

@@ -13,10 +13,12 @@ from torch import Tensor
 
 from .._errors import BackendError, QSpeechError
 from .._ir.angles import Input, Weight
-from .._ir.circuit import Circuit, Encoding, Variational
-from .._ir.gates import GATES, Gate
+from .._ir.circuit import Circuit
+from .._ir.gate_table import BASIC_GATES, GATES
+from .._ir.gates import Amplitudes, Gate
 from .._ir.measurement import Measurement
 from .._ir.noise import Noise
+from .._ir.stages import Encoding, Variational
 from .._plugins.backend import Backend, get_backend
 from .._runtime.runner import run
 from ._reference import reference
@@ -99,15 +101,32 @@ _ENTANGLED = _encoded(
 
 
 def gates(subject: Subject) -> None:
-    tilt = [Gate("rz", [0], 0.7), Gate("rz", [1], -1.1)]
-    measurement = Measurement(["X0 Y1", "Z0 X1", "Y0 Z1", "X0", "Y0", "Z0", "X1", "Y1", "Z1"])
-    for name, spec in GATES.items():
-        gate = Gate(name, [1, 0][: spec.n_qubits], Weight(0) + 1 if spec.rotations else None)
-        subject.expect(f"gate {name}", _encoded(2, [*tilt, gate], measurement))
+    names = ["X0 Y1", "Z0 X1", "Y0 Z1", "X0", "Y0", "Z0", "X1", "Y1", "Z1"]
+    for name, spec in (GATES if subject.can.any_gate else BASIC_GATES).items():
+        n_qubits = max(2, spec.n_qubits)
+        tilt = [Gate("rz", [qubit], 0.7 - 1.8 * qubit) for qubit in range(n_qubits)]
+        angles = [Weight(place) + 1 for place in range(spec.n_angles)]
+        gate = Gate(name, range(n_qubits)[::-1][: spec.n_qubits], angles)
+        subject.expect(f"gate {name}", _encoded(n_qubits, [*tilt, gate], Measurement(names)))
+
+
+def states(subject: Subject) -> None:
+    if not subject.plain.gives_states:
+        raise _NotApplicableError("no states")
+    gates = [Amplitudes([2, 0], map(Input, range(4))), Gate("x", [1]), Gate("s", [0])]
+    circuit = Circuit(3, [Encoding(gates)], Measurement.state())
+    x, w = torch.tensor([[1.0, -2, 2, 4]]).double(), torch.empty(0)
+    found = torch.view_as_complex(run(circuit, x, w, subject.plain).view(8, 2))
+    expected = torch.tensor([0, 0, 1, 2, 0, 0, -2j, 4j], dtype=found.dtype) / 5
+    _compare("loaded state", found, expected * torch.vdot(expected, found).sgn(), 1e-5)
 
 
 def qubit_order(subject: Subject) -> None:
-    for measurement in (Measurement.probabilities(), Measurement(["Z2", "Z0", "Z0 Z1"])):
+    for measurement in (
+        Measurement.probabilities(),
+        Measurement(["Z2", "Z0", "Z0 Z1"]),
+        Measurement.probabilities([2, 0]),
+    ):
         flipped = Circuit(3, [Encoding([Gate("x", [0]), Gate("ry", [2], Input(0))])], measurement)
         subject.expect(repr(measurement), flipped)
 
@@ -191,6 +210,7 @@ def batch_edges(subject: Subject) -> None:
 
 CHECKS = (
     gates,
+    states,
     qubit_order,
     many_parameters,
     noise,

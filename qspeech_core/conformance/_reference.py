@@ -8,8 +8,9 @@ from torch import Tensor
 
 from .._ir.angles import Input, Parameter
 from .._ir.circuit import Circuit
-from .._ir.gates import GATES, pauli_matrix
+from .._ir.gate_table import GATES
 from .._ir.operations import Channel, Operation
+from .._ir.paulis import pauli_matrix
 from .._lowering.bases import measurement_bases
 from .._lowering.program import lower
 from .._plugins.backend import Backend

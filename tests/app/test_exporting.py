@@ -6,7 +6,7 @@ from qiskit import qasm3
 from qiskit.quantum_info import Statevector
 
 from qspeech.storage.qasm import to_qasm
-from qspeech_core import Measurement, get_template, run
+from qspeech_core import Measurement, PlainCircuit, get_template, run
 from tests.circuits import random_arguments, random_circuit
 
 
@@ -22,9 +22,9 @@ def probabilities(text, inputs):
 def test_qasm_is_the_same_circuit_in_qiskit(circuit):
     (x,), w = (tensor.detach() for tensor in random_arguments(circuit, 1))
     expected = run(circuit.measuring(Measurement.probabilities()), x, w)
-    np.testing.assert_allclose(
-        probabilities(to_qasm(circuit, w.tolist()), x.tolist()), expected, atol=1e-9
-    )
+    angles = PlainCircuit(circuit).inputs(x[None], w)[0].tolist()
+    found = probabilities(to_qasm(circuit, w.tolist()), angles)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_each_trained_circuit_is_written(cli, commands_run, tmp_path):

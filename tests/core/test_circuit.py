@@ -44,7 +44,7 @@ def test_circuits_are_values(seed):
 
 @pytest.mark.parametrize("name", GATES)
 def test_inverses(name):
-    gate = Gate(name, range(GATES[name].n_qubits), 0.7 if GATES[name].rotations else None)
+    gate = Gate(name, range(GATES[name].n_qubits), [0.7, -0.4, 1.9, 2.3][: GATES[name].n_angles])
     product = torch.from_numpy(inverse(gate).matrix @ gate.matrix)
     assert_close(product, torch.eye(len(product), dtype=product.dtype))
 

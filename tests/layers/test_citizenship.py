@@ -10,7 +10,7 @@ import torch
 from torch.func import functional_call, grad, vmap
 from torch.testing import assert_close
 
-from qspeech_core import Noise, get_backend
+from qspeech_core import Noise, PlainCircuit, get_backend
 from qspeech_layers import VQC, set_backend
 from tests.circuits import qiskit_values, random_arguments
 from tests.layers.zoo import LAYERS, make
@@ -29,6 +29,8 @@ def gradients(module, x):
 def active_by_qiskit(circuit):
     """Whether each weight moves any output, by Qiskit's simulation."""
     x, w = (tensor.detach().numpy() for tensor in random_arguments(circuit, 1))
+    plain = PlainCircuit(circuit)
+    circuit, x = plain.circuit, plain.inputs(torch.tensor(x), torch.tensor(w)).numpy()
     moves = (qiskit_values(circuit, Noise(), x[0], w + step) for step in np.eye(len(w)))
     start = qiskit_values(circuit, Noise(), x[0], w)
     return [bool(np.abs(moved - start).max() > 1e-9) for moved in moves]

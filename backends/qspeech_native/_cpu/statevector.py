@@ -8,6 +8,9 @@ from .._plans.statevector import (
     CZ,
     FUSED,
     INPUT_ROTATION,
+    LOADED,
+    READS_STATE,
+    SIZE,
 )
 from .._plans.steps import INDEX, SCALE
 from .jit import helper
@@ -42,7 +45,7 @@ def rows(
     terms: np.ndarray,
     coefficients: np.ndarray,
     outcomes: np.ndarray,
-    n_amplitudes: np.ndarray,
+    sizes: np.ndarray,
     x: np.ndarray,
     table: np.ndarray,
     y: np.ndarray,
@@ -52,7 +55,7 @@ def rows(
     first: int,
     last: int,
 ) -> None:
-    size = n_amplitudes[0]
+    size, n_loaded, reads_state = sizes[SIZE], sizes[LOADED], sizes[READS_STATE]
     inputs, outputs = new_buffer(x, x.shape[2]), new_buffer(x, y.shape[2])
     trigonometry, nothing = new_buffer(x, 2 * len(angles)), new_buffer(x, 0)
     state, grad = new_buffer(x, 2 * size), new_buffer(x, 2 * size * backward)
@@ -63,6 +66,8 @@ def rows(
         input_trigonometry(angles, inputs, trigonometry)
         clear(state, 0, 2 * size)
         store(state, 0, 1.0)
+        for i in range(n_loaded):
+            store(state, 2 * i, load(inputs, i))
         for p in range(len(passes)):
             kind, flip, sign, ys, number, active = passes[p]
             if kind == FUSED:
@@ -77,7 +82,11 @@ def rows(
             start_outputs(outputs, inputs, table[group, -1])
             for i in range(len(outcomes)):
                 real, imaginary = amplitude(state, i)
-                add_to(outputs, outcomes[i], real * real + imaginary * imaginary)
+                if reads_state:
+                    add_to(outputs, 2 * outcomes[i], real)
+                    add_to(outputs, 2 * outcomes[i] + 1, imaginary)
+                else:
+                    add_to(outputs, outcomes[i], real * real + imaginary * imaginary)
             for term in range(len(terms)):
                 output, flip, sign, ys = terms[term]
                 total, one = splat(state, 0.0), splat(state, 1.0)
@@ -90,9 +99,13 @@ def rows(
             continue
 
         read_rows(y, group, row, count, outputs)
+        # `grad` holds half of the loss's gradient to the state.
         clear(grad, 0, 2 * size)
         for i in range(2 * len(outcomes)):
-            store(grad, i, load(state, i) * load(outputs, outcomes[i // 2]))
+            if reads_state:
+                store(grad, i, load(outputs, 2 * outcomes[i // 2] + i % 2) * 0.5)
+            else:
+                store(grad, i, load(state, i) * load(outputs, outcomes[i // 2]))
         for term in range(len(terms)):
             output, flip, sign, ys = terms[term]
             weight = load(outputs, output) * coefficients[term]
@@ -119,5 +132,7 @@ def rows(
                     add_to(inputs, int(angles[number, INDEX]), slope * (2 * angles[number, SCALE]))
                 else:
                     add_to(sums, 4 * number + 1, slope)
+        for i in range(n_loaded):
+            add_to(inputs, i, load(grad, 2 * i) * 2.0)
         write_rows(grad_x, group, row, count, inputs)
         collect(sums, grad_table, group, block, block == last - 1 or row + count == x.shape[1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from qspeech_core import MAX_STATE_BYTES, Input, Parameter, Program, describe_bytes
 
-from .plan import Plan, UnsuitableError
+from .plan import Plan, UnsuitableError, refuse_states
 from .steps import Map, Rotation, angle_table, cleaned, steps, transfer
 from .targets import observable_terms, outcome_maps
 
@@ -93,6 +93,7 @@ class DensityMatrix(Plan):
     name = "density matrix"
 
     def __init__(self, program: Program) -> None:
+        refuse_states(program)
         self.n_qubits, self.n_outputs = program.n_qubits, program.circuit.n_outputs
         self.maps = _merged_maps(program)
         size = 4**self.n_qubits

@@ -7,7 +7,7 @@ import numpy as np
 
 from qspeech_core import Input, Parameter, Program
 
-from .plan import Plan, UnsuitableError
+from .plan import Plan, UnsuitableError, refuse_states
 from .propagation import Propagation
 from .steps import Rotation, Step, angle_table, cleaned, steps, transfer
 from .targets import observable_terms, outcome_maps
@@ -122,6 +122,7 @@ class Heisenberg(Plan):
     name = "Heisenberg picture"
 
     def __init__(self, program: Program) -> None:
+        refuse_states(program)
         self.polynomial = found = _polynomial(program)
         self.n_outputs = program.circuit.n_outputs
         self.outcome_maps = outcome_maps(program, from_paulis=True)

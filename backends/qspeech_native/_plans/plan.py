@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qspeech_core import QSpeechError
+from qspeech_core import Program, QSpeechError
 
 LANES = 16
 """Rows that a kernel handles at once, one in each SIMD lane."""
@@ -10,6 +10,12 @@ LANES = 16
 
 class UnsuitableError(QSpeechError):
     """A method cannot run this program. The message says why."""
+
+
+def refuse_states(program: Program) -> None:
+    """For the methods that hold expectation values."""
+    if program.loaded or program.reads_state:
+        raise UnsuitableError("amplitudes are loaded or read")
 
 
 class Plan:

@@ -5,6 +5,7 @@ which index bits stand for a qubit. And a qubit gets its index bit only at its f
 gate, so the gates before that work on a shorter vector.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import cast
@@ -12,7 +13,6 @@ from typing import cast
 import numpy as np
 
 from qspeech_core import (
-    GATES,
     MAX_STATE_BYTES,
     Gate,
     Input,
@@ -23,19 +23,26 @@ from qspeech_core import (
 )
 
 from .plan import LANES, Plan, UnsuitableError
-from .steps import Rotation, Step, angle_table, steps
+from .steps import Rotation, Step, angle_table, pauli_rotations, steps
 from .targets import observable_terms, outcome_maps
 
 # A pass is (kind, flip mask, sign mask, number of Ys, its table entry or input angle, amplitudes).
 FUSED, WEIGHT_ROTATION, INPUT_ROTATION, CZ = range(4)
+SIZE, LOADED, READS_STATE = range(3)
+"""The sizes: 2ⁿ, how many amplitudes are loaded, and 1 if the outputs are the amplitudes."""
 _NO_WEIGHT = -1
 ENTRY, WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, QUATERNION = range(5)
 """The columns of a factor. The last four are a fixed gate's quaternion, or a rotation's axis."""
 
 
+def without_phase(matrix: np.ndarray) -> np.ndarray:
+    """A one-qubit gate with determinant 1. Both executors use it, so their states are equal."""
+    return matrix / np.sqrt(np.linalg.det(matrix))
+
+
 def _quaternion(matrix: np.ndarray) -> list[float]:
     """The q of q₀·I − i(q₁X + q₂Y + q₃Z), which is `matrix` up to a phase."""
-    special = matrix / np.sqrt(np.linalg.det(matrix))
+    special = without_phase(matrix)
     vector = [-np.trace(special @ pauli_matrix(axis)).imag / 2 for axis in "XYZ"]
     return [np.trace(special).real / 2, *vector]
 
@@ -51,11 +58,13 @@ class _Planner:
         self.flips: dict[int, int] = {}
         self.signs: dict[int, int] = {}
         self.waiting: dict[int, list[Step]] = defaultdict(list)
-        for step in steps(program):
+        for bit, qubit in enumerate(reversed(program.loaded)):
+            self.flips[qubit] = self.signs[qubit] = 1 << bit
+        for step in steps(program, widest=math.inf):
             if len(step.qubits) == 1:
                 self.waiting[step.qubits[0]].append(step)
             else:
-                self._two_qubit(step)
+                self._entangling(step)
         for qubit in range(program.n_qubits):
             self._flush(qubit)
 
@@ -101,10 +110,9 @@ class _Planner:
             else:
                 run.append([_NO_WEIGHT, 0, 0, *_quaternion(step.matrix)])  # type: ignore[union-attr]
 
-    def _two_qubit(self, step: Step) -> None:
-        a, b = step.qubits
-        self._flush(a)
-        self._flush(b)
+    def _entangling(self, step: Step) -> None:
+        for qubit in step.qubits:
+            self._flush(qubit)
         if isinstance(step, Rotation):
             if isinstance(step.angle, Input):
                 self._input_rotation(step)
@@ -112,6 +120,7 @@ class _Planner:
                 self._rotation(zip(step.qubits, step.word, strict=True), self._turn(step, "X"))
             return
         assert isinstance(step, Gate)
+        a, b = step.qubits[:2]
         if step.name == "cx":
             self.flips[a] ^= self.flips[b]
             self.signs[b] ^= self.signs[a]
@@ -121,10 +130,10 @@ class _Planner:
         elif step.name == "cz":
             self._emit(CZ, (self.signs[a], self.signs[b], 0), 0)
         else:
-            for word, scale in GATES[step.name].rotations:
+            for qubits, word, scale in pauli_rotations(step):
                 half = scale * cast(float, step.angle) / 2
                 fixed = [_NO_WEIGHT, 0, 0, np.cos(half), np.sin(half), 0, 0]
-                self._rotation(zip(step.qubits, word, strict=True), fixed)
+                self._rotation(zip(qubits, word, strict=True), fixed)
 
     def _rotation(self, string: Iterable[tuple[int, str]], factor: list[float]) -> None:
         # Its table entry is that of a turn about X, whose first two numbers are cos and sin.
@@ -134,9 +143,9 @@ class _Planner:
         return (np.array(self.factors, dtype=float).reshape(-1, 8),)
 
     def row_arrays(self) -> tuple[np.ndarray, ...]:
-        """Passes, half angles of inputs, Pauli terms with their coefficients, outcomes, and 2ⁿ.
+        """Passes, half angles of inputs, Pauli terms with their coefficients, outcomes, and sizes.
 
-        When probabilities are measured there are no terms, and `outcomes` says which output each
+        For probabilities or the state there are no terms, and `outcomes` says which output each
         amplitude belongs to.
         """
         program = self.program
@@ -155,7 +164,7 @@ class _Planner:
             np.array(masks, dtype=np.int64).reshape(-1, 4),
             np.array([coefficient for _, _, coefficient in terms], dtype=float),
             outcomes,
-            np.array([2**program.n_qubits]),
+            np.array([2**program.n_qubits, program.n_amplitudes, program.reads_state]),
         )
 
 
@@ -184,6 +193,7 @@ class StateVector(Plan):
         amplitudes = sum(active * (1 if kind == CZ else 5) for kind, *_, active in passes.tolist())
         self.table_cost = 80.0 * len(planner.factors)
         self.block_cost = amplitudes + 2.0 * size * (len(terms) + 2) + 70.0 * len(angles)
+        self.block_cost += 40.0 * program.n_amplitudes
         self.portable_values = 4 * size * (len(program.operations) // 2 + program.n_qubits)
 
     def __str__(self) -> str:

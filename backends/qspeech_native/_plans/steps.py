@@ -1,13 +1,22 @@
 """A program as all methods plan from it: fixed operations, and rotations about Pauli words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
 import numpy as np
 
-from qspeech_core import GATES, Channel, Gate, Operation, Parameter, Program, pauli_matrix
+from qspeech_core import (
+    BASIC_GATES,
+    Channel,
+    Gate,
+    Operation,
+    Parameter,
+    Program,
+    decompose,
+    pauli_matrix,
+)
 
 NEGLIGIBLE = 1e-14
 """Matrix entries below this are rounding error in a value that is zero."""
@@ -36,17 +45,30 @@ class Map:
     angle: Parameter | None = None
 
 
-def steps(program: Program) -> list[Step]:
+def steps(program: Program, widest: float = 2) -> list[Step]:
+    """Rotations on at most `widest` qubits, and fixed gates on one qubit or from the basic ones."""
+
+    def stays(gate: Gate) -> bool:
+        if gate.spec.rotations:
+            return len(gate.qubits) <= widest
+        return len(gate.qubits) == 1 or gate.name in BASIC_GATES
+
     found: list[Step] = []
-    for operation in program.operations:
-        if isinstance(operation, Gate) and isinstance(operation.angle, Parameter):
-            for word, scale in GATES[operation.name].rotations:
-                pairs = zip(operation.qubits, word, strict=True)
-                qubits = tuple(qubit for qubit, letter in pairs if letter != "I")
-                found.append(Rotation(qubits, word.replace("I", ""), operation.angle * scale))
-        else:
-            found.append(operation)
+    for whole in program.operations:
+        for operation in decompose(whole, stays) if isinstance(whole, Gate) else [whole]:
+            if isinstance(operation, Gate) and isinstance(operation.angle, Parameter):
+                turns = pauli_rotations(operation)
+                found += [Rotation(qubits, word, operation.angle * s) for qubits, word, s in turns]
+            else:
+                found.append(operation)
     return found
+
+
+def pauli_rotations(gate: Gate) -> Iterator[tuple[tuple[int, ...], str, float]]:
+    """The qubits, word and scale of each rotation in a gate, apart from its phase."""
+    for word, scale in gate.spec.rotations:
+        if qubits := tuple(q for q, letter in zip(gate.qubits, word, strict=True) if letter != "I"):
+            yield qubits, word.replace("I", ""), scale
 
 
 def angle_table(angles: Iterable[Parameter]) -> np.ndarray:

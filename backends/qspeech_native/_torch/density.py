@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor
 
+from qspeech_core import Constant
+
 from .._plans.density import GROUND, OUTPUT, STATE_INDEX, DensityMatrix
-from .constants import Constant
 from .register import Register
 
 

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from qspeech_core import is_traced
+
 from .._plans.density import DensityMatrix
 from .._plans.heisenberg import Heisenberg
 from .._plans.plan import Plan
 from .._plans.statevector import StateVector
-from .constants import is_traced
 from .density import PortableDensityMatrix
 from .heisenberg import PortablePolynomial
 from .statevector import PortableStateVector

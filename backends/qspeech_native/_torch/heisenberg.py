@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from qspeech_core import Constant
+
 from .._plans.heisenberg import FEATURE, PARENT, Heisenberg
 from .._plans.propagation import FACTOR, SLOT, SOURCE
-from .constants import Angles, Constant
+from .angles import Angles
 
 
 def _padded(owner: np.ndarray, n_owners: int, values: np.ndarray) -> Constant:

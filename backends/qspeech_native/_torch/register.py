@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qspeech_core import Input, Parameter, Weight
+from qspeech_core import Constant, Input, Parameter, Weight
 
 from .._plans.steps import Map, angle_table
-from .constants import Angles, Constant
+from .angles import Angles
 
 
 def apply(state: Tensor, matrix: Tensor, axes: Sequence[int]) -> Tensor:
@@ -47,8 +47,10 @@ class Register:
                 angles[kind].append(each.angle)
         self.inputs, self.weights = (Angles(angle_table(angles[kind])) for kind in (Input, Weight))
 
-    def at(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        """The final state (G, R, ...) as a function of the inputs."""
+    def at(
+        self, weights: Tensor, load: Callable[[Tensor], Tensor] | None = None
+    ) -> Callable[[Tensor], Tensor]:
+        """The final state (G, R, ...) as a function of the inputs. `load` gives another start."""
         weight_terms = self.weights.trigonometry(weights)[:, None]
 
         def product(block: list[tuple[Constant, type, int]], input_terms: Tensor) -> Tensor:
@@ -71,7 +73,7 @@ class Register:
         def final_state(inputs: Tensor) -> Tensor:
             input_terms = self.inputs.trigonometry(inputs)
             start = self.start.like(inputs)
-            state = start.expand(*inputs.shape[:2], *start.shape)
+            state = load(inputs) if load else start.expand(*inputs.shape[:2], *start.shape)
             for number, (axes, block) in enumerate(self.blocks):
                 matrix = shared[number] if number in shared else product(block, input_terms)
                 state = apply(state, matrix, axes)

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from qspeech_core import Basis, apply_per_qubit, measurement_bases, pauli_matrix
+from qspeech_core import Basis, Constant, apply_per_qubit, measurement_bases, pauli_matrix
 
-from .._plans.statevector import StateVector
+from .._plans.statevector import StateVector, without_phase
 from .._plans.steps import Map, Rotation, Step, steps
-from .constants import Constant
 from .register import Register, apply
 
 _OUTCOME_TO_Z = np.array([[1.0, 1.0], [1.0, -1.0]])
@@ -21,7 +20,8 @@ def _as_map(step: Step) -> Map:
         pauli = pauli_matrix(step.word)
         parts, angle = [0 * pauli, np.eye(len(pauli)), -1j * pauli], step.angle / 2
     else:
-        parts, angle = [step.matrix], None  # type: ignore[union-attr]
+        matrix = step.matrix  # type: ignore[union-attr]
+        parts, angle = [without_phase(matrix) if len(matrix) == 2 else matrix], None
     real = [np.block([[part.real, -part.imag], [part.imag, part.real]]) for part in parts]
     return Map((0, *(qubit + 1 for qubit in step.qubits)), np.array(real), angle)
 
@@ -55,18 +55,27 @@ class _Reader:
 
 class PortableStateVector:
     def __init__(self, plan: StateVector) -> None:
-        program = plan.program
+        self.program = program = plan.program
         start = [np.array([1.0, 0.0])] * (program.n_qubits + 1)
         self.register = Register(start, map(_as_map, steps(program)), shared=1)
-        bases = measurement_bases(program)
+        bases = [] if program.reads_state else measurement_bases(program)
         self.readers = list(map(_Reader, bases))
         self.order = Constant(np.argsort([output for basis in bases for output in basis.outputs]))
 
+    def _load(self, inputs: Tensor) -> Tensor:
+        program = self.program
+        size, count = 2 ** (program.n_qubits + 1), program.n_amplitudes
+        padded = torch.nn.functional.pad(inputs[..., :count], (0, size - count))
+        state = padded.unflatten(-1, [2] * (program.n_qubits + 1))
+        return state.movedim(list(range(-len(program.loaded), 0)), [q + 3 for q in program.loaded])
+
     def at(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        final_state = self.register.at(weights)
+        final_state = self.register.at(weights, self._load if self.program.loaded else None)
 
         def outputs(inputs: Tensor) -> Tensor:
             state = final_state(inputs)
+            if self.program.reads_state:
+                return state.movedim(2, -1).flatten(2)
             return self.order.gather(torch.cat([read(state) for read in self.readers], -1))
 
         return outputs

@@ -1,10 +1,10 @@
 """Expressibility and entangling capability (Sim, Johnson and Aspuru-Guzik, 2019), and plateaus.
 
-Every input and weight is drawn uniformly, over a whole period of the gates that it drives.
+Every input and weight is drawn uniformly, over a whole period of the gates that it drives. An
+expression, or a rotation that prepares amplitudes, is drawn as an input or weight of its own.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -12,11 +12,11 @@ from torch import Tensor
 
 from qspeech_core import (
     Circuit,
-    Encoding,
     Gate,
     Input,
     Measurement,
     Parameter,
+    PlainCircuit,
     Weight,
     get_template,
     inverse,
@@ -29,14 +29,14 @@ MAX_QUBITS = 10
 BINS = 75
 
 
-def _driven_by_inputs(circuit: Circuit, first: int = 0) -> Iterator[Gate]:
-    """The gates, with inputs and then weights numbered from `first`, so that rows can vary both."""
-    for gate in circuit.gates:
-        angle = gate.angle
-        if isinstance(angle, Parameter):
-            index = first + angle.index + circuit.n_inputs * isinstance(angle, Weight)
-            angle = Input(index) * angle.scale + angle.offset
-        yield Gate(gate.name, gate.qubits, angle)
+def _driven_by_inputs(circuit: Circuit, copy: int = 0) -> list[Gate]:
+    """The gates, with inputs in place of weights, so that rows can vary both. Copies share none."""
+    plain = PlainCircuit(circuit).circuit
+    first = copy * (plain.n_inputs + plain.n_weights)
+    driven = plain.substitute(
+        lambda old: Input(first + old.index + plain.n_inputs * isinstance(old, Weight))
+    )
+    return list(driven.gates)
 
 
 def _draw(angles: list[Parameter], width: int, count: int, generator: torch.Generator) -> Tensor:
@@ -49,7 +49,7 @@ def _draw(angles: list[Parameter], width: int, count: int, generator: torch.Gene
 
 
 def _sample(n_qubits: int, gates: list[Gate], measurement: Measurement, samples: int) -> Tensor:
-    circuit = Circuit(n_qubits, [Encoding(gates)], measurement)
+    circuit = Circuit.from_gates(n_qubits, gates, measurement)
     inputs = _draw(
         circuit.angles(Input), circuit.n_inputs, samples, torch.Generator().manual_seed(0)
     )
@@ -58,7 +58,7 @@ def _sample(n_qubits: int, gates: list[Gate], measurement: Measurement, samples:
 
 def expressibility(circuit: Circuit, samples: int = 5000) -> float:
     """The KL divergence of random states' fidelities from Haar's. Lower is more expressive."""
-    other = list(_driven_by_inputs(circuit, circuit.n_inputs + circuit.n_weights))
+    other = _driven_by_inputs(circuit, copy=1)
     gates = [*_driven_by_inputs(circuit), *map(inverse, reversed(other))]
     fidelities = _sample(circuit.n_qubits, gates, Measurement.probabilities(), samples)[:, 0]
     counts, edges = np.histogram(fidelities.clamp(0, 1).numpy(), BINS, (0, 1))
@@ -73,7 +73,7 @@ def expressibility(circuit: Circuit, samples: int = 5000) -> float:
 def entangling_capability(circuit: Circuit, samples: int = 5000) -> float:
     """The mean Meyer–Wallach measure of random states: 0 for product states, at most 1."""
     bloch = Measurement(f"{axis}{qubit}" for qubit in range(circuit.n_qubits) for axis in "XYZ")
-    vectors = _sample(circuit.n_qubits, list(_driven_by_inputs(circuit)), bloch, samples)
+    vectors = _sample(circuit.n_qubits, _driven_by_inputs(circuit), bloch, samples)
     return max(0.0, 1 - 3 * float(vectors.square().mean()))
 
 
@@ -81,6 +81,7 @@ def gradient_variance(circuit: Circuit, samples: int = 400) -> float:
     """The variance of the first output's slope, as a mean over the weights that can affect it."""
     if (names := circuit.measurement.observables) is not None:
         circuit = circuit.measuring(Measurement(names[:1]))
+    circuit = PlainCircuit(circuit).circuit
     active = sorted(set(range(circuit.n_weights)) - set(inactive_weights(circuit)))
     if not active:
         return 0.0
@@ -97,4 +98,4 @@ def gradient_variance(circuit: Circuit, samples: int = 400) -> float:
 def plateau(template: str, depth: int) -> dict[int, float]:
     """`gradient_variance` by qubit count. An exponential fall is a barren plateau."""
     circuits = (get_template(template, n, depth).circuit for n in range(2, MAX_QUBITS + 1, 2))
-    return {c.n_qubits: gradient_variance(c) for c in circuits if c.n_inputs < 2**8}
+    return {c.n_qubits: gradient_variance(c) for c in circuits if c.n_inputs <= 2**8}

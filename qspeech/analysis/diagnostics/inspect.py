@@ -12,7 +12,7 @@ from ...task.models import circuits_of
 from ...task.run import Run
 from . import descriptors
 from .saturation import saturation
-from .structure import inactive_weights, parameter_counts, routed_size, size
+from .structure import inactive_weights, logical_size, parameter_counts, routed_size
 
 _CLIPS = 64
 
@@ -23,7 +23,7 @@ def _describe(circuit: Circuit, qpu: str | None) -> dict[str, Any]:
         "drawing": circuit.draw(),
         "n_qubits": circuit.n_qubits,
         "n_weights": circuit.n_weights,
-        **size(circuit.gates),
+        **logical_size(circuit),
         "routed": None if qpu is None else routed_size(circuit, qpu),
         "inactive_weights": inactive_weights(circuit),
         "expressibility": descriptors.expressibility(circuit) if small else None,

@@ -7,7 +7,16 @@ from functools import cache
 import torch
 from torch import nn
 
-from qspeech_core import Channel, Circuit, Operation, get_device, lower, run
+from qspeech_core import (
+    Channel,
+    Circuit,
+    Operation,
+    PlainCircuit,
+    decompose,
+    get_device,
+    lower,
+    run,
+)
 
 from ...task.models import circuits_of
 
@@ -22,8 +31,14 @@ def size(operations: Iterable[Operation]) -> dict[str, int]:
     return {"depth": max(reached.values(), default=0), "two_qubit_gates": pairs}
 
 
+def logical_size(circuit: Circuit) -> dict[str, int]:
+    """The size with amplitudes and wide gates written as gates on one or two qubits."""
+    gates = PlainCircuit(circuit).circuit.gates
+    return size(part for gate in gates for part in decompose(gate, lambda g: len(g.qubits) <= 2))
+
+
 def routed_size(circuit: Circuit, qpu: str) -> dict[str, object]:
-    program = lower(circuit, get_device(qpu))
+    program = lower(PlainCircuit(circuit).circuit, get_device(qpu))
     return {"qpu": qpu, "qubits": list(program.physical), **size(program.operations)}
 
 
@@ -50,9 +65,11 @@ def inactive_weights(circuit: Circuit) -> list[int]:
 
 def parameter_counts(model: nn.Module) -> dict[str, int]:
     """Trained parameters: all, those in circuits, and those that cannot affect the output."""
-    circuits = circuits_of(model).values()
+    circuits = [
+        vqc for vqc in circuits_of(model).values() if any(p.requires_grad for p in vqc.parameters())
+    ]
     return {
         "total": sum(p.numel() for p in model.parameters() if p.requires_grad),
-        "circuit": sum(vqc.weight.numel() for vqc in circuits),
+        "circuit": sum(vqc.flat_weights().numel() for vqc in circuits),
         "inactive": sum(len(inactive_weights(vqc.circuit)) * vqc.n_circuits for vqc in circuits),
     }

@@ -1,28 +1,36 @@
-"""Preparing real amplitudes with uniformly controlled RY gates, in Gray-code order."""
+"""Real amplitudes as a unit vector to load, or as uniformly controlled RY gates."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from .._ir.angles import Input
-from .._ir.circuit import Encoding
+from .._ir.angles import Angle
 from .._ir.gates import Gate
+from .synthesis import multiplexed
+
+_NEGLIGIBLE = 1e-20
 
 
-def _gray(index: int) -> int:
-    return index ^ (index >> 1)
+def normalised(features: Tensor) -> Tensor:
+    """features / ‖features‖. All zeros give |0…0⟩."""
+    # Dividing the largest out first keeps the squares in range.
+    peak = features.detach().abs().amax(-1, keepdim=True)
+    is_empty = peak < _NEGLIGIBLE
+    ground = torch.nn.functional.pad(is_empty.to(features.dtype), (0, features.shape[-1] - 1))
+    values = torch.addcmul(ground, features, torch.where(is_empty, 0.0, 1 / peak))
+    return values * values.square().sum(-1, keepdim=True).rsqrt()
 
 
-def amplitude_encoding(n_qubits: int) -> Encoding:
-    """The gates, driven by the 2ⁿ − 1 inputs that `amplitude_angles` gives."""
-    gates = []
-    for target in range(n_qubits):
-        size = 2**target
-        for step in range(size):
-            gates.append(Gate("ry", [target], Input(size - 1 + _gray(step))))
-            if target:
-                changed = _gray(step) ^ _gray((step + 1) % size)
-                gates.append(Gate("cx", [target - changed.bit_length(), target]))
-    return Encoding(gates)
+def amplitude_gates(qubits: Sequence[int], angles: Sequence[Angle]) -> list[Gate]:
+    """The gates that prepare amplitudes, from the 2ⁿ − 1 angles that `amplitude_angles` gives."""
+    return [
+        gate
+        for done, target in enumerate(qubits)
+        for gate in multiplexed(
+            "ry", qubits[:done], target, angles[2**done - 1 : 2 ** (done + 1) - 1]
+        )
+    ]
 
 
 def _walsh(values: Tensor) -> Tensor:
@@ -37,7 +45,7 @@ def amplitude_angles(features: Tensor) -> Tensor:
     """Angles (..., 2ⁿ − 1) that prepare features / ‖features‖. All zeros give |0…0⟩."""
     # Angles do not depend on the scale; dividing it out keeps the squares below in range.
     peak = features.detach().abs().amax(-1, keepdim=True)
-    values = features / torch.where(peak < 1e-20, 1.0, peak)
+    values = features / torch.where(peak < _NEGLIGIBLE, 1.0, peak)
     levels = []
     while values.shape[-1] > 1:
         left, right = values.unflatten(-1, (-1, 2)).unbind(-1)

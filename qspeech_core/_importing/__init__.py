@@ -1,0 +1,1 @@
+"""Circuits from other libraries, checked against their source."""
