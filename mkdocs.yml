@@ -2,6 +2,7 @@ site_name: QSpeech
 theme: readthedocs
 nav:
   - index.md
+  - own-circuit.md
   - own-model.md
   - data.md
   - layers.md

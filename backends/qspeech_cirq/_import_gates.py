@@ -97,8 +97,8 @@ def _check_unitary(operation: Any) -> None:
         raise CircuitError("it is a mid-circuit measurement or reset")
     if cirq.control_keys(operation):
         raise CircuitError("it is control flow on values")
-    names = cirq.parameter_names(operation)
-    if not cirq.has_unitary(cirq.resolve_parameters(operation, dict.fromkeys(names, 0.5))):
+    # A gate with symbols has no matrix yet. If we do not know it, its parts come here in turn.
+    if not (cirq.is_parameterized(operation) or cirq.has_unitary(operation)):
         raise CircuitError(
             "it is not unitary. Noise of the source's own would be dropped; remove it, and give "
             "the backend noise="

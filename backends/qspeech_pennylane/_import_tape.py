@@ -90,7 +90,7 @@ class TapeReader:
         elif not self._is_driven(operation) and _is_best_as_matrix(operation):
             yield Gate.from_matrix(qubits, qp.math.toarray(operation.matrix()))
         elif kind is qp.ops.Evolution:
-            yield from self._evolution(operation)
+            yield from self._generated(operation)
         elif gates := self._controlled_rotation(operation):
             yield from gates
         elif operation.has_decomposition:
@@ -98,6 +98,8 @@ class TapeReader:
                 yield from self._gates(part)
         elif not self._is_driven(operation) and operation.has_matrix:
             yield MatrixGate(qubits, qp.math.toarray(operation.matrix()))
+        elif operation.has_generator:
+            yield from self._generated(operation)
         else:
             raise CircuitError(f"{operation.name} has no decomposition into gates")
 
@@ -131,13 +133,16 @@ class TapeReader:
         self.loads_as_given |= numerators is None and self._is_driven(operation)
         return Amplitudes(self._qubits(operation.wires), numerators or values)
 
-    def _evolution(self, operation: Any) -> Iterator[Gate]:
-        (time,) = self._values(operation.data[0], 1)
-        words = operation.base.pauli_rep
-        if words is None or not all(a.commutes_with(b) for a, b in combinations(words, 2)):
+    def _generated(self, operation: Any) -> Iterator[Gate]:
+        """exp(i·time·generator), as a rotation about each of the generator's Pauli words."""
+        (time,), generator = self._values(operation.data[0], 1), operation.generator()
+        words = generator.pauli_rep or qp.pauli_decompose(
+            qp.math.toarray(qp.matrix(generator)), pauli=True, wire_order=generator.wires
+        )
+        if not all(a.commutes_with(b) for a, b in combinations(words, 2)):
             raise CircuitError("its terms do not commute; choose a product formula, TrotterProduct")
         for word, coefficient in words.items():
-            angle = 2 * self._values(coefficient, 1)[0] * time
+            angle = -2 * self._values(coefficient, 1)[0] * time
             yield from pauli_rotation(self._qubits(word), "".join(word.values()), angle)
 
     def measurement(self, processes: list[Any]) -> Measurement:

@@ -44,11 +44,18 @@ def import_qasm(
     try:
         circuit, names = (_version_2(text), []) if is_version_2 else _version_3(text)
     except (QiskitError, ConversionError, openqasm3.parser.QASM3ParsingError) as error:
-        cause = str(error) or "a syntax error"
-        raise CircuitError(f"this OpenQASM cannot be imported: {cause}") from None
+        raise CircuitError(f"this OpenQASM cannot be imported: {_cause(error)}") from None
     if inputs is None and weights is None:
         inputs = names
     return imported(circuit, assign_roles(names, inputs, weights), observables)
+
+
+def _cause(error: Exception) -> str:
+    """The parser's own message is only "parse failed". Its cause holds the place."""
+    for reason in getattr(error.__cause__, "args", ()):
+        if token := getattr(reason, "offendingToken", None):
+            return f"a syntax error in line {token.line}, at {token.text!r}"
+    return str(error)
 
 
 def _version_2(text: str) -> Any:

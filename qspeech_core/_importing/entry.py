@@ -45,8 +45,8 @@ def import_circuit(source: object, *, check: bool = True, **options: Any) -> Cir
 
     Anything that we cannot run is refused with its name.
 
-    >>> print(import_circuit('OPENQASM 3; input float x; qubit q; U(x * x, 0, 0) q;'))
-    q0: ─U(x0·x0,0,0)─┤ Z
+    >>> print(import_circuit('OPENQASM 3; input float x; qubit q; U(sin(x), 0, 0) q;'))
+    q0: ─U(sin(x0),0,0)─┤ Z
 
     Args:
         source: The circuit. OpenQASM is its text or its file's path.

@@ -13,11 +13,13 @@ from torch import nn
 from torch.testing import assert_close
 
 import qspeech
+from benchmarks.sdk_models import PENNYLANE
 from qspeech import InputError
 from qspeech.data.audio import read_audio
 from qspeech.task.hooks import MODELS
 from qspeech.task.source import source_digest
-from qspeech_layers import VQC, LowQubitVQC
+from qspeech_core import import_circuit
+from qspeech_layers import VQC, LowQubitVQC, adopt
 from qspeech_models import QTacotron
 from tests import corpora
 
@@ -251,3 +253,32 @@ def test_fine_tuning_refuses_another_shape(commands_run, corpus, tmp_path):
         qspeech.train(
             "commands", corpus("commands"), tmp_path, init=commands_run.folder.path, depth=2
         )
+
+
+class Adopting(torch.nn.Module):
+    def __init__(self, n_outputs, **quantum):
+        super().__init__()
+        self.front, self.back = torch.nn.Conv1d(1, 5, 400, 400), torch.nn.Linear(5, n_outputs)
+        self.circuit = adopt(PENNYLANE["IQPEmbedding"].build(), torch.zeros(2, 5))
+
+    def forward(self, waveforms, lengths):
+        return self.back(self.circuit(self.front(waveforms[:, None]).amax(-1)))
+
+
+def test_an_adopted_model_trains_compares_and_exports(corpus, tmp_path):
+    data = corpus("classify")
+    run = qspeech.train("classify", data, tmp_path / "run", model=Adopting, epochs=1)
+    exact = run.evaluate()["accuracy"]
+    assert qspeech.load(run.folder.path, "aer", model=Adopting).evaluate()["accuracy"] == exact
+    qspeech.export(run, "qasm", tmp_path / "qasm")
+    (file,) = (tmp_path / "qasm").iterdir()
+    assert import_circuit(file).n_inputs == 5
+    assert qspeech.report(run).exists()
+    qspeech.export(run, "onnx", tmp_path / "model.onnx")
+    x, lengths = run.example()
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    given = zip(session.get_inputs(), (x.numpy(), lengths.numpy()), strict=False)
+    (found,) = session.run(None, {each.name: value for each, value in given})
+    np.testing.assert_allclose(found, run.model(x, lengths).detach(), atol=1e-4)
+    qspeech.compare("classify", data, tmp_path / "table", model=Adopting, epochs=1, seeds=1)
+    assert len(list((tmp_path / "table" / "runs").iterdir())) == 5

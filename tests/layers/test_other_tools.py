@@ -15,7 +15,7 @@ from torch.testing import assert_close
 from qspeech_layers import VQC, LowQubitVQC, QAttention, QConv1d
 from tests.layers.zoo import LAYERS, make
 
-PROJECTED = [name for name in LAYERS if name not in ("VQC", "plain QConv1d")]
+PROJECTED = [name for name in LAYERS if name not in ("VQC", "plain QConv1d", "Quanv1d")]
 READ_DIRECTLY = ["QGRUCell", "QLSTMCell", "QGRU", "QLSTM", "QAttention"]
 FEED_FORWARD = ["VQC", "LowQubitVQC", "amplitude", "QuantumHead", "QConv1d", "plain QConv1d"]
 FEED_FORWARD += ["QConv2d", "QSelfAttention"]
@@ -30,7 +30,7 @@ def garbage():
 
 
 @pytest.mark.parametrize("assign", [False, True])
-@pytest.mark.parametrize("name", [*PROJECTED, "plain QConv1d"])
+@pytest.mark.parametrize("name", [*PROJECTED, "plain QConv1d", "Quanv1d"])
 def test_fixed_projections_survive_a_load_on_the_meta_device(name, assign, garbage):
     options = {"projection": "interpolate"} if name in PROJECTED else {}
     module, x = make(name, **options)

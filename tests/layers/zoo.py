@@ -55,6 +55,8 @@ LAYERS = {
     "QConv1d": (partial(q.QConv1d, 2, 4, 2, groups=2), (2, 3), direct),
     "plain QConv1d": (partial(q.QConv1d, 2, 2, 3, projection="none"), (2, 4), direct),
     "QConv2d": (partial(q.QConv2d, 1, 2, 2), (1, 2, 3), direct),
+    "Quanv1d": (partial(q.Quanv1d, 1, 2, trainable=True), (1, 3), direct),
+    "expressions": (partial(q.LowQubitVQC, 4, 3, template="iqp+real_amplitudes"), (4,), direct),
     "QGRUCell": (partial(q.QGRUCell, 4, 3), (4,), both_outputs),
     "QLSTMCell": (partial(q.QLSTMCell, 4, 3), (4,), both_states),
     "QGRU": (partial(q.QGRU, 2, 3, batch_first=True), (2, 2), sequence),
