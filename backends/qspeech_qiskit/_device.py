@@ -13,8 +13,6 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression, ParameterVector
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Kraus, Operator
-from qiskit.transpiler import generate_preset_pass_manager
-from qiskit.transpiler.passes import VF2Layout
 from qiskit_aer.noise.device import basic_device_gate_errors
 from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.models import BackendProperties
@@ -33,6 +31,7 @@ from qspeech_core import (
 )
 
 from ._gates import append
+from ._routing import routed, transpiled
 
 if hasattr(os, "register_at_fork"):
     # The transpiler's threads do not survive a fork, and it would wait for them for ever.
@@ -116,34 +115,22 @@ class IbmDevice(Device):
             angle = next(symbols) if isinstance(gate.angle, Parameter) else gate.angle
             append(logical, gate, angle, list(gate.qubits))
         logical.measure_all()
-        # Level 1 neither merges driven rotations nor drops phases before the measurement.
-        routed = generate_preset_pass_manager(
-            1, target=self.target, initial_layout=self._best_fit(logical), seed_transpiler=0
-        ).run(logical)
+        if self.searches_layouts:
+            physical, numbers = routed(logical, self.target)
+        else:
+            physical, numbers = transpiled(logical, self.target), range(self.target.num_qubits)
         gates: list[Gate | Unitary] = []
-        for instruction in routed.data:
+        for instruction in physical.data:
             operation = instruction.operation
-            qubits = tuple(routed.find_bit(qubit).index for qubit in instruction.qubits)
+            qubits = tuple(numbers[physical.find_bit(qubit).index] for qubit in instruction.qubits)
             if operation.name in BASIC_GATES:
                 angles = [_angle(expression, driven) for expression in operation.params]
                 gates.append(Gate(operation.name, qubits, *angles))
             elif operation.name not in ("measure", "barrier"):
                 matrix = Operator(operation).reverse_qargs().data
                 gates.append(Unitary(operation.name, qubits, matrix))
-        return gates, routed.layout.final_index_layout() if routed.layout else list(
-            range(circuit.n_qubits)
-        )
-
-    def _best_fit(self, logical: Any) -> Any:
-        """The qubits with the least error on which the circuit needs no swap, if there are any.
-
-        Left to itself, level 1 takes qubits 0, 1, … wherever they fit, however bad they are.
-        """
-        if not self.searches_layouts:
-            return None
-        search = VF2Layout(target=self.target, seed=-1, call_limit=1_000_000, max_trials=0)
-        search(logical)
-        return search.property_set["layout"]
+        ends = physical.layout.final_index_layout() if physical.layout else range(circuit.n_qubits)
+        return gates, [numbers[end] for end in ends]
 
     def properties_of(self, qubits: Collection[int]) -> Any:
         """The calibration without the gates on other qubits, whose errors take seconds to build."""

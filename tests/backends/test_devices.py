@@ -95,3 +95,12 @@ def test_small_circuits_land_on_good_qubits(qpu, n_qubits):
     program = lower(get_template("low_qubit", n_qubits).circuit, get_device(qpu))
     assert max(map(max, program.readout)) < 0.02
     assert 0 not in program.physical
+
+
+@pytest.mark.parametrize("qpu", ["fake_fez", "fake_brisbane"])
+def test_a_ring_is_routed_within_its_own_number_of_qubits(qpu):
+    circuit = get_template("low_qubit", 8, 2).circuit
+    assert lower(circuit, get_device(qpu)).n_qubits == 8
+    x, w = (t.detach() for t in random_arguments(circuit, 1))
+    sampled = run(circuit, x, w, get_backend("ibm", qpu=qpu, shots=20_000, seed=0))
+    assert standard_errors(sampled, run(circuit, x, w, get_backend(qpu=qpu)), 20_000) < 4
