@@ -33,7 +33,7 @@ from ._lowering.program import Program, lower
 from ._memory import MAX_STATE_BYTES, describe_bytes
 from ._numbers import whole_number
 from ._plugins.backend import Backend, get_backend, shared_backend
-from ._plugins.executable import Executable, RemoteExecutable
+from ._plugins.executable import ArrayCircuit, Executable, RemoteExecutable
 from ._plugins.hooks import (
     get_device,
     get_template,
@@ -57,6 +57,7 @@ __all__ = [
     "GATES",
     "MAX_STATE_BYTES",
     "Amplitudes",
+    "ArrayCircuit",
     "Backend",
     "BackendError",
     "BackendOptions",

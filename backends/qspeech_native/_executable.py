@@ -1,113 +1,107 @@
-"""Planning a program, and choosing a method and an executor for each call."""
+"""Choosing a method and an executor for each call."""
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 
 from torch import Tensor
 
-from qspeech_core import (
-    MAX_STATE_BYTES,
-    BackendError,
-    Constant,
-    Executable,
-    Program,
-    apply_per_qubit,
-    describe_bytes,
-    is_traced,
-)
+from qspeech_core import Executable, Program, is_traced
 
-from ._cpu.autograd import Kernel
-from ._plans.density import DensityMatrix
-from ._plans.heisenberg import Heisenberg
-from ._plans.plan import LANES, Plan, UnsuitableError
-from ._plans.statevector import StateVector
+from ._cpu.autograd import Kernel, OnArrays
+from ._plans.methods import Plans
+from ._plans.plan import LANES, Plan
 from ._torch.executor import Portable
+from ._torch.products import PerQubit
+
+_USUAL_ROWS = 1024
+"""Stands in where the number of rows is not known yet, or under export is a symbol."""
+_KEPT_CHOICES = 1024
 
 
 class Method:
-    """One plan, with both of its executors."""
+    """One plan, with its executors."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.fits_kernel = 4 * LANES * plan.kernel_values <= MAX_STATE_BYTES
         self.portable = Portable(plan)
-        self.kernel = Kernel(plan, self.portable)
-        self.maps = None if plan.outcome_maps is None else Constant(plan.outcome_maps)
+        self.maps = None if plan.outcome_maps is None else PerQubit(plan.outcome_maps)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return Kernel(self.plan, self.portable)
 
     def finish(self, values: Tensor) -> Tensor:
-        return values if self.maps is None else apply_per_qubit(self.maps.like(values), values)
+        return values if self.maps is None else self.maps(values)
+
+
+Executor = Kernel | Portable
 
 
 class ExactExecutable(Executable):
     takes_single_group = True
 
     def __init__(self, program: Program) -> None:
-        self.methods: list[Method] = []
-        self.refusals: dict[str, str] = {}
-        self._chosen: dict[tuple[int, int], Method] = {}
-        self._plan(Heisenberg, program)
-        # Where a state vector will do, a density matrix only costs more.
-        if not self._plan(StateVector, program):
-            self._plan(DensityMatrix, program)
-        if not self.methods:
-            raise BackendError(
-                f"no method can simulate this circuit of {program.n_qubits} qubits. "
-                + self._reasons()
-            )
+        self.plans = Plans(program)
+        self.methods = list(map(Method, self.plans.found))
+        self._chosen: dict[tuple[int, int], tuple[Method, Executor]] = {}
 
-    def _plan(self, kind: Callable[[Program], Plan], program: Program) -> bool:
-        try:
-            self.methods.append(Method(kind(program)))
-        except UnsuitableError as reason:
-            self.refusals[kind.name] = str(reason)  # type: ignore[attr-defined]
-            return False
-        return True
+    def times(self, groups: int, rows: int) -> dict[tuple[Method, Executor], float]:
+        """The estimated nanoseconds of each way to make a call on the CPU."""
+        times: dict[tuple[Method, Executor], float] = {}
+        for method in self.methods:
+            times[method, method.portable] = method.plan.torch_cost.time(groups, rows)
+            if (time := method.plan.kernel_time(groups, rows)) < math.inf:
+                times[method, method.kernel] = time
+        return times
 
-    def _reasons(self) -> str:
-        return " ".join(f"Not {name}: {reason}." for name, reason in self.refusals.items())
+    def _on_cpu(self, groups: int, rows: int) -> tuple[Method, Executor]:
+        if (chosen := self._chosen.get((groups, rows))) is None:
+            if len(self._chosen) > _KEPT_CHOICES:
+                self._chosen.clear()
+            times = self.times(groups, rows)
+            chosen = self._chosen[groups, rows] = min(times, key=times.__getitem__)
+        return chosen
 
-    def _choose(self, groups: int, rows: int) -> Method:
-        size = groups, -(-rows // LANES)
-        method = self._chosen.get(size)
-        if method is None:
-            method = self._chosen[size] = min(self.methods, key=lambda each: each.plan.cost(*size))
-        return method
+    def _in_torch(self, on_cpu: bool) -> Method:
+        return min(self.methods, key=lambda m: m.plan.torch_cost.time(1, _USUAL_ROWS, on_cpu))
 
-    def _choose_portable(self) -> Method:
-        # The row count is left out: under export it is a symbol, not a number.
-        return min(self.methods, key=lambda method: method.plan.portable_values)
+    def _choose(self, weights: Tensor, rows: int) -> tuple[Method, Executor]:
+        if weights.is_cpu and not is_traced():
+            return self._on_cpu(1 if weights.ndim == 1 else weights.shape[0], rows)
+        method = self._in_torch(weights.is_cpu)
+        return method, method.portable
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        single = weights.ndim == 1
-        if inputs.is_cpu and not is_traced():
-            method = self._choose(1 if single else weights.shape[0], inputs.shape[-2])
-            if method.fits_kernel:
-                return method.finish(method.kernel(inputs, weights))
-        method = self._choose_portable()
-        if single:
-            return method.finish(method.portable(weights[None])(inputs[None])[0])
-        return method.finish(method.portable(weights)(inputs))
+        method, executor = self._choose(weights, inputs.shape[-2])
+        return method.finish(executor(inputs, weights))
+
+    def _for_many_calls(self, weights: Tensor) -> tuple[Method, Executor]:
+        """The table is paid for once, but each of many small calls pays for its operations."""
+        method, executor = self._choose(weights, _USUAL_ROWS)
+        if weights.is_cpu and not is_traced():
+            quickest = min(self.methods, key=lambda m: m.plan.kernel_time(1, _USUAL_ROWS))
+            fits = quickest.plan.kernel_time(1, 1) < math.inf
+            if fits and quickest.plan.block_cost < method.plan.torch_cost.time(1, LANES):
+                return quickest, quickest.kernel
+        return method, executor
 
     def prepare(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        # The table is paid for once, so only the cost of the rows counts.
-        method = min(self.methods, key=lambda method: method.plan.cost(1, 64))
-        if weights.is_cpu and method.fits_kernel and not is_traced():
-            outputs = method.kernel.prepare(weights)
-        else:
-            method = self._choose_portable()
-            outputs = method.portable(weights)
+        method, executor = self._for_many_calls(weights)
+        outputs = executor.prepare(weights)
         return outputs if method.maps is None else lambda inputs: method.finish(outputs(inputs))
 
+    def on_arrays(self, weights: Tensor) -> OnArrays | None:
+        method, executor = self._for_many_calls(weights)
+        is_whole = isinstance(executor, Kernel) and method.maps is None
+        return OnArrays(method.kernel, weights) if is_whole else None
+
     def explain(self, groups: int, rows: int) -> str:
-        chosen = self._choose(groups, rows)
-        blocks = -(-rows // LANES)
-        costs = ", ".join(
-            f"{method.plan.name} {method.plan.cost(groups, blocks) / 1e3:,.0f} µs"
-            for method in self.methods
-        )
-        memory = describe_bytes(4 * LANES * chosen.plan.kernel_values)
-        executor = "numba kernel" if chosen.fits_kernel else f"torch (a kernel needs {memory})"
+        method, executor = self._on_cpu(groups, rows)
+        times = self.times(groups, rows)
+        best = {m: min(time for (own, _), time in times.items() if own is m) for m in self.methods}
+        costs = ", ".join(f"{m.plan.name} {time / 1e3:,.0f} µs" for m, time in best.items())
         return (
-            f"{chosen.plan}, as a {executor}. Estimated for {groups} × {rows} rows: {costs}. "
-            f"Off the CPU, or under torch.func or export: {self._choose_portable().plan.name} "
-            f"in plain torch. {self._reasons()}"
+            f"{method.plan}, {executor.description}. Estimated for {groups} × {rows} rows: "
+            f"{costs}. Off the CPU: {self._in_torch(on_cpu=False).plan.name}. {self.plans.reasons}"
         ).strip()

@@ -2,11 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Protocol
 
+import numpy as np
 from torch import Tensor
 
 from .._errors import JobError
 from .._remote.usage import Usage
+
+
+class ArrayCircuit(Protocol):
+    """A circuit at fixed weights, on NumPy arrays (G, R, ·) of any strides, without autograd."""
+
+    def write_outputs(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
+        """Fill `outputs`."""
+
+    def pull_back(self, inputs: np.ndarray, of_outputs: np.ndarray, of_inputs: np.ndarray) -> None:
+        """Fill the inputs' gradient from that of the outputs, and add to that of the weights."""
+
+    def take_weight_gradient(self) -> np.ndarray:
+        """What `pull_back` has added up since this was last called."""
 
 
 class Executable(ABC):
@@ -29,6 +44,10 @@ class Executable(ABC):
     def prepare(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
         """`forward` for fixed weights. Override it to do their share of the work only once."""
         return lambda inputs: self.forward(inputs, weights)
+
+    def on_arrays(self, weights: Tensor) -> ArrayCircuit | None:
+        """For a loop of many small calls, a form that spares them torch's overhead, if any."""
+        return None
 
     def usage(self, groups: int, rows: int) -> Usage:
         """What one `forward` costs. The core works this out for the executables it is given."""

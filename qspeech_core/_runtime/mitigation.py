@@ -43,10 +43,15 @@ def expand_readout(
     ]
 
 
-def apply_per_qubit(matrices: Tensor, values: Tensor) -> Tensor:
-    """Apply matrices (m, 2, 2), one to each bit of the last axis (2ᵐ) of `values`."""
-    for bit, matrix in enumerate(matrices):
-        values = (matrix @ values.unflatten(-1, (2**bit, 2, -1))).flatten(-3)
+def apply_per_qubit(matrices: Tensor | list[Tensor], values: Tensor) -> Tensor:
+    """Apply matrices (m, 2, 2), one to each bit of the last axis (2ᵐ) of `values`.
+
+    In a list, a larger matrix takes several bits at once.
+    """
+    for matrix in matrices:
+        # Each round takes the highest bits, and leaves them as the lowest.
+        by_bits = values.unflatten(-1, (len(matrix), values.shape[-1] // len(matrix)))
+        values = (by_bits.mT @ matrix.T).flatten(-2)
     return values
 
 

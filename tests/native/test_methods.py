@@ -7,9 +7,12 @@ import torch
 
 from qspeech_core import lower
 from qspeech_native._executable import Method
+from qspeech_native._plans.dense import DenseHeisenberg
 from qspeech_native._plans.density import DensityMatrix
+from qspeech_native._plans.encoding import Encoded
 from qspeech_native._plans.heisenberg import Heisenberg
 from qspeech_native._plans.statevector import StateVector
+from qspeech_native._plans.sweep import Sweep
 from tests.circuits import (
     NOISES,
     qiskit_truth,
@@ -18,11 +21,12 @@ from tests.circuits import (
     value_and_gradients,
 )
 
+KERNELS = [Heisenberg, Sweep, StateVector, DensityMatrix]
 CASES = [
     (method, seed, noise)
     for seed in range(18)
     for noise in [NOISES[seed // 3 % len(NOISES)], NOISES[0]][: 1 + (seed >= 3)]
-    for method in (Heisenberg, StateVector, DensityMatrix)
+    for method in (*KERNELS, DenseHeisenberg)
     if not (method is Heisenberg and seed % 2)
     and not (method is StateVector and noise.kraus(1) is not None)
 ]
@@ -35,18 +39,24 @@ def case(seed, noise):
     return lower(circuit, noise), x, w, qiskit_truth(circuit, noise, x, w)
 
 
+def planned(method, program):
+    return Method(method(program if method is StateVector else Encoded.of(program)))
+
+
 def executors(route):
+    if isinstance(route.plan, DenseHeisenberg):
+        return {"portable": route.portable}
     return {
         "kernel": route.kernel,
         "prepared": lambda x, w: route.kernel.prepare(w[None])(x[None])[0],
-        "portable": lambda x, w: route.portable(w[None])(x[None])[0],
+        "portable": route.portable,
     }
 
 
 @pytest.mark.parametrize(("method", "seed", "noise"), CASES)
 def test_values_and_gradients_match_qiskit(method, seed, noise):
     program, x, w, truth = case(seed, noise)
-    route = Method(method(program))
+    route = planned(method, program)
 
     def outputs(executor, dtype, x, w):
         return route.finish(executor(x.to(dtype), w.to(dtype))).double()
@@ -57,22 +67,22 @@ def test_values_and_gradients_match_qiskit(method, seed, noise):
             torch.testing.assert_close(found, truth, atol=tolerance, rtol=0, msg=f"{name} {dtype}")
 
 
-@pytest.mark.parametrize("method", [Heisenberg, StateVector, DensityMatrix])
+@pytest.mark.parametrize("method", KERNELS)
 @pytest.mark.parametrize("rows", [1, 16, 37, 5000])
 def test_groups_blocks_and_threads_agree_with_portable(method, rows):
     circuit = random_circuit(4, product_encoding=True, n_gates=8)
     x, w = random_arguments(circuit, rows=rows, groups=(3,))
-    route = Method(method(lower(circuit)))
-    expected = value_and_gradients(lambda x, w: route.portable(w)(x), x, w)
+    route = planned(method, lower(circuit))
+    expected = value_and_gradients(route.portable, x, w)
     torch.testing.assert_close(value_and_gradients(route.kernel, x, w), expected)
 
 
-@pytest.mark.parametrize("method", [Heisenberg, StateVector, DensityMatrix])
+@pytest.mark.parametrize("method", [*KERNELS, DenseHeisenberg])
 def test_nan_spoils_its_own_row_and_no_other(method):
     circuit = random_circuit(4, product_encoding=True, n_gates=8)
     x, w = (t.detach() for t in random_arguments(circuit, rows=20))
     x[3, 0] = torch.nan
-    for executor in executors(Method(method(lower(circuit)))).values():
+    for executor in executors(planned(method, lower(circuit))).values():
         y = executor(x, w)
         assert y[3].isnan().all()
         assert y.isnan().any(-1).sum() == 1

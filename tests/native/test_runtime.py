@@ -35,7 +35,7 @@ def test_the_cost_model_says_what_it_chose():
     noisy = get_backend(noise=Noise(depolarizing_2q=0.1))
     assert explain(get_template("low_qubit").circuit, noisy).startswith("Heisenberg")
     assert explain(DEEP).startswith("state vector")
-    reuploading = explain(get_template("reuploading", 3, 2).circuit, noisy)
+    reuploading = explain(get_template("reuploading", 3, 8).circuit, noisy)
     assert reuploading.startswith("density matrix")
     assert "Not Heisenberg picture: the encoding" in reuploading
 
@@ -51,7 +51,7 @@ def test_64_qubits_match_the_analytic_value():
 
 
 def test_a_circuit_too_large_is_refused_with_its_memory():
-    circuit = get_template("reuploading", 40, 2).circuit
+    circuit = get_template("reuploading", 40, 4).circuit
     with pytest.raises(BackendError, match=r"no method.*needs [\d,.]+ GiB"):
         run(circuit, *random_arguments(circuit))
 

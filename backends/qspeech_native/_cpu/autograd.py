@@ -18,9 +18,9 @@ _NANOSECONDS_PER_THREAD = 60_000
 
 
 class Kernel(Kernels):
-    def __init__(
-        self, plan: Plan, portable: Callable[[Tensor], Callable[[Tensor], Tensor]]
-    ) -> None:
+    description = "as a numba kernel"
+
+    def __init__(self, plan: Plan, portable: Callable[[Tensor, Tensor], Tensor]) -> None:
         super().__init__(plan)
         self.portable = portable
 
@@ -33,17 +33,17 @@ class Kernel(Kernels):
 
     def outputs(self, x: np.ndarray, table: np.ndarray) -> np.ndarray:
         y = np.empty_like(x, shape=(*x.shape[:2], self.plan.n_outputs))
-        self._run(x, table, y, x, NO_GRADIENT, backward=False)
+        self.run(x, table, y, x, NO_GRADIENT, backward=False)
         return y
 
     def gradients(
         self, x: np.ndarray, table: np.ndarray, grad: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         grad_x, grad_table = np.empty_like(x), np.zeros(table.shape)
-        self._run(x, table, grad, grad_x, grad_table, backward=True)
+        self.run(x, table, grad, grad_x, grad_table, backward=True)
         return grad_x, grad_table
 
-    def _run(
+    def run(
         self,
         x: np.ndarray,
         table: np.ndarray,
@@ -76,10 +76,29 @@ class Kernel(Kernels):
         """For `create_graph=True`: the same gradients through the portable executor."""
         # Views make these distinct nodes, in case the inputs were computed from the weights.
         x, w = (tensor.view_as(tensor) for tensor in ctx.saved_tensors[:2])
-        y = self.portable(w[None])(x[None])[0] if w.ndim == 1 else self.portable(w)(x)
+        y = self.portable(x, w)
         wanted = [tensor for tensor in (x, w) if tensor.requires_grad]
         found = iter(torch.autograd.grad(y, wanted, grad, create_graph=True))
         return [next(found) if tensor.requires_grad else None for tensor in (x, w)]
+
+
+class OnArrays:
+    """A kernel as an `ArrayCircuit`."""
+
+    def __init__(self, kernel: Kernel, weights: Tensor) -> None:
+        self.kernel, self.weights = kernel, weights.numpy(force=True)
+        self.table = kernel.tabulate(self.weights)
+        self.total = np.zeros(self.table.shape)
+
+    def write_outputs(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
+        self.kernel.run(inputs, self.table, outputs, inputs, NO_GRADIENT, False)
+
+    def pull_back(self, inputs: np.ndarray, of_outputs: np.ndarray, of_inputs: np.ndarray) -> None:
+        self.kernel.run(inputs, self.table, of_outputs, of_inputs, self.total, True)
+
+    def take_weight_gradient(self) -> np.ndarray:
+        total, self.total = self.total, np.zeros(self.table.shape)
+        return self.kernel.weight_gradient(self.weights, total).astype(self.weights.dtype)
 
 
 class _Whole(torch.autograd.Function):

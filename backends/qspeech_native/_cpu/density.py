@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .._plans.density import BY_INPUT, BY_WEIGHT, FIXED, OUTPUT, STATE_INDEX
+from .._plans.density import BY_INPUT, BY_WEIGHT, FIXED
 from .._plans.steps import INDEX, SCALE
+from .._plans.targets import OUTPUT, STATE_INDEX
 from .jit import helper
 from .lanes import (
     add_to,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from .._plans.heisenberg import FEATURE, PARENT
-from .._plans.propagation import FACTOR, SLOT, SOURCE
 from .._plans.steps import INDEX, SCALE
+from .._plans.tape import FACTOR, SLOT, SOURCE
 from .lanes import (
     add_to,
     angle_of,

@@ -49,6 +49,12 @@ def compile_rows(
     return _compile(function, signature)
 
 
+def compile_shots(function: Callable[..., Any], dtype: np.dtype) -> Callable[..., Any]:
+    """Compile `function(probabilities, uniforms, shots, first, last)`."""
+    real = numba.from_dtype(dtype)
+    return _compile(function, (real[:, :, :], real[::1], numba.int64, numba.int64, numba.int64))
+
+
 def compile_table(function: Callable[..., Any], plan: tuple[np.ndarray, ...]) -> Callable[..., Any]:
     """Compile `function(*plan, weights, grad_table, backward)`.
 

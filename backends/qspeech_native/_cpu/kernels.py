@@ -11,12 +11,14 @@ from .._plans.density import DensityMatrix
 from .._plans.heisenberg import Heisenberg
 from .._plans.plan import Plan
 from .._plans.statevector import StateVector
+from .._plans.sweep import Sweep
 
 NO_GRADIENT = np.empty((0, 0))
 """What a forward pass gives a kernel in place of the table's gradient."""
 # The table kernel and the row kernel, by name, since importing them imports numba.
 _SOURCES: dict[type[Plan], tuple[str, str]] = {
     Heisenberg: ("heisenberg:coefficients", "heisenberg:rows"),
+    Sweep: ("density:weights_as_table", "sweep:rows"),
     StateVector: ("quaternions:fuse", "statevector:rows"),
     DensityMatrix: ("density:weights_as_table", "density:rows"),
 }

@@ -105,6 +105,18 @@ def exceeds(typing: Any, vector: Any, bound: Any) -> Any:
 
 
 @intrinsic
+def is_above(typing: Any, vector: Any, bound: Any) -> Any:
+    """1 in each lane that is above `bound`, a vector or a number, and 0 in the others."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        limit, kind = _as_vector(context, builder, values[1], bound, vector), values[0].type
+        above = builder.fcmp_ordered(">", values[0], limit)
+        return builder.select(above, kind([1.0] * LANES), kind([0.0] * LANES))
+
+    return vector(vector, bound), generate
+
+
+@intrinsic
 def parity(typing: Any, bits: Any) -> Any:
     """1 if an integer has an odd number of set bits, else 0."""
 
@@ -139,3 +151,4 @@ def _define(operators: tuple[Callable[..., Any], ...], instruction: str) -> None
 _define((operator.add, operator.iadd), "fadd")
 _define((operator.sub, operator.isub), "fsub")
 _define((operator.mul, operator.imul), "fmul")
+_define((operator.truediv,), "fdiv")

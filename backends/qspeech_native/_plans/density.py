@@ -7,17 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from qspeech_core import MAX_STATE_BYTES, Input, Parameter, Program, describe_bytes
+from qspeech_core import Input, Parameter, Program
 
-from .plan import Plan, UnsuitableError, refuse_states
-from .steps import Map, Rotation, angle_table, cleaned, steps, transfer
-from .targets import observable_terms, outcome_maps
+from .blocks import schedule
+from .dense import BLOCK_QUBITS, block_cost, pauli_maps
+from .encoding import Encoded
+from .plan import Plan, refuse_states, require_memory
+from .steps import Map, Rotation, angle_table, as_map, cleaned, steps, transfer
+from .targets import outcome_maps, pauli_index, pauli_places
 
-GROUND = np.array([1.0, 0.0, 0.0, 1.0])
-"""⟨I⟩, ⟨X⟩, ⟨Y⟩ and ⟨Z⟩ of |0⟩."""
 FIXED, BY_INPUT, BY_WEIGHT = range(3)
-OUTPUT, STATE_INDEX = range(2)
-"""The columns of the Pauli terms."""
 
 
 def _merged_maps(program: Program) -> list[Map]:
@@ -30,23 +29,8 @@ def _merged_maps(program: Program) -> list[Map]:
             maps[at] = replace(maps[at], parts=cleaned(transfer(step) @ maps[at].parts))
             continue
         latest |= dict.fromkeys(step.qubits, len(maps))
-        angle = step.angle if isinstance(step, Rotation) else None
-        maps.append(Map(step.qubits, transfer(step), angle))
+        maps.append(as_map(step))
     return maps
-
-
-def _index(n_qubits: int, qubit: int, code: int) -> int:
-    return code << 2 * (n_qubits - 1 - qubit)
-
-
-def _pauli_terms(program: Program) -> tuple[np.ndarray, np.ndarray]:
-    """Rows (output, index into the state), and their coefficients."""
-    terms = observable_terms(program)
-    places = [
-        (output, sum(_index(program.n_qubits, q, "IXYZ".index(letter)) for q, letter in string))
-        for output, string, _ in terms
-    ]
-    return np.array(places), np.array([coefficient for _, _, coefficient in terms])
 
 
 def _row_arrays(
@@ -65,7 +49,9 @@ def _row_arrays(
     for each in maps:
         local = [0]
         for qubit in each.axes:
-            local = [high + _index(n_qubits, qubit, code) for high in local for code in range(4)]
+            local = [
+                high + pauli_index(n_qubits, qubit, code) for high in local for code in range(4)
+            ]
         first = len(offsets)
         for target, source in zip(*np.nonzero(each.parts.any(0)), strict=True):
             offsets.append((local[target], local[source]))
@@ -78,7 +64,7 @@ def _row_arrays(
             angles.append(each.angle)
     ground = np.zeros(1, dtype=np.int64)
     for qubit in range(n_qubits):
-        ground = np.concatenate([ground, ground + _index(n_qubits, qubit, 3)])
+        ground = np.concatenate([ground, ground + pauli_index(n_qubits, qubit, 3)])
     return (
         np.array(passes, dtype=np.int64).reshape(-1, 5),
         np.array(offsets, dtype=np.int64).reshape(-1, 2),
@@ -92,23 +78,29 @@ def _row_arrays(
 class DensityMatrix(Plan):
     name = "density matrix"
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, encoded: Encoded) -> None:
+        program = encoded.program
         refuse_states(program)
-        self.n_qubits, self.n_outputs = program.n_qubits, program.circuit.n_outputs
+        self.encoded, self.n_outputs = encoded, program.circuit.n_outputs
+        size, self.width = 4**program.n_qubits, min(BLOCK_QUBITS, program.n_qubits)
+        require_memory(size)
+        self.blocks = schedule(pauli_maps(encoded), self.width)
+        each = block_cost(self.blocks)
+        self.torch_cost = replace(
+            each,
+            operations=each.operations + 30 + 4 * program.n_qubits,
+            row_time=size * each.row_time,
+            row_values=size * each.row_values,
+        )
+        require_memory(self.torch_cost.row_values)
         self.maps = _merged_maps(program)
-        size = 4**self.n_qubits
         # Noise cannot be undone stably, so the backward pass needs every state on the way.
-        self.kernel_values = self.portable_values = size * (len(self.maps) + 3)
-        if (needed := 4 * self.portable_values) > MAX_STATE_BYTES:
-            raise UnsuitableError(
-                f"it needs {describe_bytes(needed)} a row, over the limit of "
-                f"{describe_bytes(MAX_STATE_BYTES)}"
-            )
-        self.terms = _pauli_terms(program)
+        self.kernel_values = size * (len(self.maps) + 3)
+        self.terms = pauli_places(program)
         self.outcome_maps = outcome_maps(program, from_paulis=True)
-        self.row_arrays = _row_arrays(self.n_qubits, self.maps, self.terms)
+        self.row_arrays = _row_arrays(program.n_qubits, self.maps, self.terms)
         entries = sum(np.count_nonzero(m.parts.any(0)) / m.parts.shape[1] for m in self.maps)
-        self.table_cost, self.block_cost = 0.0, 4.0 * size * (entries + 1)
+        self.block_cost = 4.0 * size * (entries + 1)
 
     def __str__(self) -> str:
         return f"{self.name} ({len(self.maps)} steps)"

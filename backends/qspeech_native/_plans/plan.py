@@ -1,11 +1,17 @@
 """What every way of simulating a program tells its executors, and the cost model."""
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 
-from qspeech_core import Program, QSpeechError
+from qspeech_core import MAX_STATE_BYTES, Program, QSpeechError, describe_bytes
 
 LANES = 16
 """Rows that a kernel handles at once, one in each SIMD lane."""
+_OPERATION_NANOSECONDS = 6000
+_ACCELERATOR_SPEED = 50
+"""A guess, not a measurement. It only has to favour the plans with few operations."""
 
 
 class UnsuitableError(QSpeechError):
@@ -18,8 +24,37 @@ def refuse_states(program: Program) -> None:
         raise UnsuitableError("amplitudes are loaded or read")
 
 
+def require_memory(values: int) -> None:
+    if (needed := 4 * values) > MAX_STATE_BYTES:
+        limit = describe_bytes(MAX_STATE_BYTES)
+        raise UnsuitableError(f"it needs {describe_bytes(needed)}, over the limit of {limit}")
+
+
+@dataclass(frozen=True)
+class TorchCost:
+    """What a plan takes in plain torch, for one group.
+
+    Attributes:
+        operations: Torch operations, whatever the number of rows.
+        table_time: Nanoseconds for the work on the weights alone, as `row_time` is for each row.
+        table_values: Numbers that are kept for the backward pass, as `row_values` are for each row.
+    """
+
+    operations: int
+    table_time: float
+    row_time: float
+    table_values: int
+    row_values: int
+
+    def time(self, groups: int, rows: int, on_cpu: bool = True) -> float:
+        work = groups * (self.table_time + rows * self.row_time)
+        return self.operations * _OPERATION_NANOSECONDS + work / (
+            1 if on_cpu else _ACCELERATOR_SPEED
+        )
+
+
 class Plan:
-    """One method's form of a program. A subclass is built from the program alone.
+    """One method's form of a program.
 
     Work comes in two parts: a table (G, T) that depends on the weights alone, and then the rows.
     Costs are rough nanoseconds for forward plus backward, and only their ratios matter.
@@ -32,12 +67,14 @@ class Plan:
     table_arrays: tuple[np.ndarray, ...] = ()
     """The plan as the table kernel reads it."""
     outcome_maps: np.ndarray | None
-    table_cost: float
-    block_cost: float
-    kernel_values: int
+    table_cost = 0.0
+    block_cost = math.inf
+    """For `LANES` rows. It is infinite for a plan that has no kernel."""
+    kernel_values = 0
     """Numbers that the row kernel holds for each lane."""
-    portable_values: int
-    """Numbers that the torch executor keeps for each row until its backward pass."""
+    torch_cost: TorchCost
 
-    def cost(self, groups: int, blocks: int) -> float:
-        return groups * (self.table_cost + blocks * self.block_cost)
+    def kernel_time(self, groups: int, rows: int) -> float:
+        if 4 * LANES * self.kernel_values > MAX_STATE_BYTES:
+            return math.inf
+        return groups * (self.table_cost + max(1, -(-rows // LANES)) * self.block_cost)

@@ -4,110 +4,132 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .plan import UnsuitableError
 from .steps import NEGLIGIBLE
+from .tape import Tape, live_tape
 from .targets import Term
 
-SLOT, SOURCE, FACTOR = range(3)
-"""The columns of the tape, each of whose rows adds scale · factor · source slot to a slot."""
+_QUBITS_IN_WORD = 31
+_SCANS_IN_A_SORT = 16
+"""Looking at a term is about this much cheaper than splitting it and merging its parts."""
 
 
 class Propagation:
-    """A set of terms: a key, two bits a qubit under the output's number, and a coefficient.
+    """A set of terms: an output, a Pauli code for each qubit, and a coefficient.
 
-    A coefficient is `scale` times the value in a `slot`; slot 0 holds 1. The tape defines every
-    other slot as a sum of `scale · factor · earlier slot`, where a factor is 1 or the cosine or
-    sine of a weight's angle. Clifford gates and Pauli noise only change keys and scales, so they
-    add nothing to the tape.
+    A term's key is a column of words, with two bits a qubit and then the output's number. Its
+    coefficient is `scale` times the value in a `slot` of the tape. Clifford gates and Pauli noise
+    only change keys and scales, so they add nothing to the tape.
+
+    Attributes:
+        work: The effort so far, in terms that were split and merged.
     """
 
-    def __init__(self, n_qubits: int, terms: Sequence[Term], cap: int) -> None:
-        self.n_qubits, self.cap = n_qubits, cap
-        keys = [
-            sum("IXYZ".index(letter) << 2 * qubit for qubit, letter in string)
-            + (output << 2 * n_qubits)
-            for output, string, _ in terms
-        ]
-        # Python's integers take over where 63 bits are too few.
-        narrow = 2 * n_qubits + terms[-1][0].bit_length() < 63
-        self.keys = np.array(keys, dtype=np.int64 if narrow else object)
-        self.slots = np.zeros(len(keys), dtype=np.int64)
+    def __init__(self, n_qubits: int, terms: Sequence[Term]) -> None:
+        word, place = divmod(n_qubits, _QUBITS_IN_WORD)
+        outputs_fit = 2 * place + terms[-1][0].bit_length() < 63
+        self._output_shift = 2 * place if outputs_fit else 0
+        self.keys = np.zeros((word + (1 if outputs_fit else 2), len(terms)), dtype=np.int64)
+        self.keys[-1] = [output << self._output_shift for output, _, _ in terms]
+        for column, (_, string, _) in enumerate(terms):
+            for qubit, letter in string:
+                word, place = divmod(qubit, _QUBITS_IN_WORD)
+                self.keys[word, column] |= "IXYZ".index(letter) << 2 * place
+        self.slots = np.zeros(len(terms), dtype=np.int64)
         self.scales = np.array([coefficient for _, _, coefficient in terms])
-        self.n_slots = 1
-        self.tape: list[tuple[np.ndarray, np.ndarray]] = []
-        self.work = 0
+        self.work = 0.0
+        self._n_slots = 1
+        self._stages: list[tuple[np.ndarray, np.ndarray]] = []
+        self._slot_outputs = [np.zeros(1, dtype=np.int64)]
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    @property
+    def outputs(self) -> np.ndarray:
+        return self.keys[-1] >> self._output_shift
 
     def codes(self, qubit: int) -> np.ndarray:
-        return ((self.keys >> 2 * qubit) & 3).astype(np.int64)
+        word, place = divmod(qubit, _QUBITS_IN_WORD)
+        return (self.keys[word] >> 2 * place) & 3
 
     def pull_back(self, qubits: Sequence[int], parts: np.ndarray, cosine: int = 0) -> None:
         """Apply a `transfer` matrix. A rotation's factors are numbers `cosine` and `cosine + 1`."""
         local = self.codes(qubits[0])
         if len(qubits) == 2:
             local = 4 * local + self.codes(qubits[1])
+        self.work += len(local) / _SCANS_IN_A_SORT
+        # A code that goes to one other, which nothing else reaches, is changed in place.
+        links = np.count_nonzero(parts, axis=0)
+        targets = links.argmax(1)
+        is_simple = (links.sum(1) == 1) & (links.sum(0)[targets] == 1) & parts[0].any(1)
+        stays = is_simple[local]
+        split = None if stays.all() else self._split(qubits, parts, cosine, local, ~stays)
+        if split is not None:
+            kept = np.flatnonzero(stays)
+            self.keys, self.slots = self.keys.take(kept, 1), self.slots[kept]
+            self.scales, local = self.scales[kept], local[kept]
+        codes = np.arange(len(targets))
+        _flip(self.keys, qubits, codes ^ targets, local)
+        self.scales *= parts[0, codes, targets][local]
+        if split is not None:
+            own = self.keys, self.slots, self.scales
+            pairs = zip(own, split, strict=True)
+            self.keys, self.slots, self.scales = (np.concatenate(pair, -1) for pair in pairs)
+
+    def _split(
+        self,
+        qubits: Sequence[int],
+        parts: np.ndarray,
+        cosine: int,
+        local: np.ndarray,
+        chosen: np.ndarray,
+    ) -> tuple[np.ndarray, ...]:
+        """The keys, slots and scales that the chosen terms become."""
         old, part, new = np.nonzero(parts.transpose(1, 0, 2))
         fan_out = np.bincount(old, minlength=parts.shape[1])
+        local = local[chosen]
         counts = fan_out[local]
-        source = np.repeat(np.arange(len(local)), counts)
+        source = np.repeat(np.flatnonzero(chosen), counts)
         first_entry = (np.cumsum(fan_out) - fan_out)[local] - (np.cumsum(counts) - counts)
-        entry = first_entry[source] + np.arange(len(source))
+        entry = np.repeat(first_entry, counts) + np.arange(len(source))
+        keys = self.keys.take(source, 1)
+        _flip(keys, qubits, old ^ new, entry)
+        self.work += len(source) * (1 + len(keys)) / 2
+        scales = self.scales[source] * parts[part, old, new][entry]
+        if not len(source):
+            return keys, self.slots[source], scales
+        factors = np.where(part > 0, cosine + part - 1, 0)[entry]
+        return self._merged(keys, self.slots[source], scales, factors)
 
-        change = (old ^ new).astype(self.keys.dtype)
-        places = enumerate(reversed(qubits))
-        flips = sum(((change >> 2 * place) & 3) << 2 * qubit for place, qubit in places)
-        self.keys = self.keys[source] ^ flips[entry]  # type: ignore[index]
-        self.slots = self.slots[source]
-        self.scales = self.scales[source] * parts[part, old, new][entry]
-        if len(parts) > 1 or len(set(new)) < len(new):
-            self._merge(np.where(part > 0, cosine + part - 1, 0)[entry])
-        self.work += len(source) * (8 if self.keys.dtype == object else 1)
-        if self.work > self.cap:
-            raise UnsuitableError(
-                f"its terms keep multiplying ({len(source):,} when planning stopped)"
-            )
-
-    def _merge(self, factors: np.ndarray) -> None:
+    def _merged(self, keys: np.ndarray, *columns: np.ndarray) -> tuple[np.ndarray, ...]:
         """Add up the terms that share a key, and give a new slot to each sum or product."""
-        order = np.argsort(self.keys, kind="stable")
-        keys, slots, scales, factors = (
-            array[order] for array in (self.keys, self.slots, self.scales, factors)
-        )
-        if not len(keys):
-            return
-        first = np.concatenate([[True], keys[1:] != keys[:-1]])
+        order = np.lexsort(keys)
+        keys, (slots, scales, factors) = keys.take(order, 1), (each[order] for each in columns)
+        first = np.concatenate([[True], (keys[:, 1:] != keys[:, :-1]).any(0)])
         starts, group = np.flatnonzero(first), np.cumsum(first) - 1
         # Multiples of one slot need no tape: their scales add, and may cancel.
         mixed = np.logical_or.reduceat((factors > 0) | (slots != slots[starts][group]), starts)
-        fresh = self.n_slots + np.cumsum(mixed) - 1
-        self.n_slots += int(mixed.sum())
+        fresh = self._n_slots + np.cumsum(mixed) - 1
+        self._n_slots += int(mixed.sum())
+        self._slot_outputs.append(keys[-1, starts[mixed]] >> self._output_shift)
         taped = mixed[group]
-        self.tape.append((np.stack([fresh[group], slots, factors], 1)[taped], scales[taped]))
+        self._stages.append((np.stack([fresh[group], slots, factors], 1)[taped], scales[taped]))
         totals = np.add.reduceat(scales, starts)
         kept = mixed | (np.abs(totals) > NEGLIGIBLE * np.add.reduceat(np.abs(scales), starts))
-        self.keys = keys[starts][kept]
-        self.slots = np.where(mixed, fresh, slots[starts])[kept]
-        self.scales = np.where(mixed, 1.0, totals)[kept]
+        return (
+            keys.take(starts[kept], 1),
+            np.where(mixed, fresh, slots[starts])[kept],
+            np.where(mixed, 1.0, totals)[kept],
+        )
 
-    def live_tape(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Drop what no term needs, and number the slots by how many sums deep they are.
+    def tape(self) -> tuple[Tape, np.ndarray]:
+        """The tape that the terms need, and each term's slot on it."""
+        return live_tape(self._stages, np.concatenate(self._slot_outputs), self.slots)
 
-        Returns rows (slot, source, factor) in slot order, their scales, each term's slot, and
-        each slot's depth.
-        """
-        live = np.zeros(self.n_slots, dtype=bool)
-        live[0] = live[self.slots] = True
-        stages = [(np.empty((0, 3), dtype=np.int64), np.empty(0))]
-        for rows, scales in reversed(self.tape):
-            needed = live[rows[:, SLOT]]
-            live[rows[needed, SOURCE]] = True
-            stages.append((rows[needed], scales[needed]))
-        depth = np.zeros(self.n_slots, dtype=np.int64)
-        for rows, _ in reversed(stages):
-            np.maximum.at(depth, rows[:, SLOT], depth[rows[:, SOURCE]] + 1)
-        by_depth = np.flatnonzero(live)[np.argsort(depth[live], kind="stable")]
-        number = np.zeros(self.n_slots, dtype=np.int64)
-        number[by_depth] = np.arange(len(by_depth))
-        rows, scales = (np.concatenate(column) for column in zip(*stages, strict=True))
-        rows[:, [SLOT, SOURCE]] = number[rows[:, [SLOT, SOURCE]]]
-        order = np.argsort(rows[:, SLOT], kind="stable")
-        return rows[order], scales[order], number[self.slots], depth[by_depth]
+
+def _flip(keys: np.ndarray, qubits: Sequence[int], changes: np.ndarray, which: np.ndarray) -> None:
+    """Flip the bits `changes[which]` of each key's codes on these qubits."""
+    for digit, qubit in enumerate(reversed(qubits)):
+        word, place = divmod(qubit, _QUBITS_IN_WORD)
+        if (own := (changes >> 2 * digit) & 3).any():
+            keys[word] ^= (own << 2 * place)[which]

@@ -12,17 +12,10 @@ from typing import cast
 
 import numpy as np
 
-from qspeech_core import (
-    MAX_STATE_BYTES,
-    Gate,
-    Input,
-    Program,
-    Unitary,
-    describe_bytes,
-    pauli_matrix,
-)
+from qspeech_core import Gate, Input, Program, Unitary, measurement_bases, pauli_matrix
 
-from .plan import LANES, Plan, UnsuitableError
+from .plan import LANES, Plan, UnsuitableError, require_memory
+from .state_blocks import BLOCK_QUBITS, state_blocks, state_cost, without_phase
 from .steps import Rotation, Step, angle_table, pauli_rotations, steps
 from .targets import observable_terms, outcome_maps
 
@@ -33,11 +26,6 @@ SIZE, LOADED, READS_STATE = range(3)
 _NO_WEIGHT = -1
 ENTRY, WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, QUATERNION = range(5)
 """The columns of a factor. The last four are a fixed gate's quaternion, or a rotation's axis."""
-
-
-def without_phase(matrix: np.ndarray) -> np.ndarray:
-    """A one-qubit gate with determinant 1. Both executors use it, so their states are equal."""
-    return matrix / np.sqrt(np.linalg.det(matrix))
 
 
 def _quaternion(matrix: np.ndarray) -> list[float]:
@@ -178,11 +166,7 @@ class StateVector(Plan):
             raise UnsuitableError("the program has a two-qubit gate outside the IR's set")
         size = 2**program.n_qubits
         self.kernel_values = 4 * size
-        if (needed := 4 * LANES * self.kernel_values) > MAX_STATE_BYTES:
-            raise UnsuitableError(
-                f"it needs {describe_bytes(needed)}, over the limit of "
-                f"{describe_bytes(MAX_STATE_BYTES)}"
-            )
+        require_memory(LANES * self.kernel_values)
         self.program = program
         self.n_outputs = program.circuit.n_outputs
         self.outcome_maps = outcome_maps(program, from_paulis=False)
@@ -194,7 +178,8 @@ class StateVector(Plan):
         self.table_cost = 80.0 * len(planner.factors)
         self.block_cost = amplitudes + 2.0 * size * (len(terms) + 2) + 70.0 * len(angles)
         self.block_cost += 40.0 * program.n_amplitudes
-        self.portable_values = 4 * size * (len(program.operations) // 2 + program.n_qubits)
+        self.blocks = state_blocks(steps(program, BLOCK_QUBITS), program.n_qubits)
+        self.torch_cost = state_cost(self.blocks, program.n_qubits, len(measurement_bases(program)))
 
     def __str__(self) -> str:
         return f"{self.name} ({self.n_passes} fused gates)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
@@ -11,6 +11,7 @@ from qspeech_core import (
     BASIC_GATES,
     Channel,
     Gate,
+    Input,
     Operation,
     Parameter,
     Program,
@@ -43,6 +44,10 @@ class Map:
     axes: tuple[int, ...]
     parts: np.ndarray
     angle: Parameter | None = None
+
+    @property
+    def takes_input(self) -> bool:
+        return isinstance(self.angle, Input)
 
 
 def steps(program: Program, widest: float = 2) -> list[Step]:
@@ -85,7 +90,17 @@ def transfer(step: Step) -> np.ndarray:
     if isinstance(step, Rotation):
         return _rotation_transfer(step.word)
     kraus = step.kraus if isinstance(step, Channel) else step.matrix[None]
-    return _kraus_transfer(kraus)[None]
+    return _fixed_transfer(kraus.astype(complex).tobytes(), kraus.shape[-1])
+
+
+def as_map(step: Step) -> Map:
+    """The step's `transfer`, on its qubits."""
+    return Map(step.qubits, transfer(step), step.angle if isinstance(step, Rotation) else None)
+
+
+@lru_cache(maxsize=1024)
+def _fixed_transfer(kraus: bytes, size: int) -> np.ndarray:
+    return _kraus_transfer(np.frombuffer(kraus, complex).reshape(-1, size, size))[None]
 
 
 @cache

@@ -10,24 +10,31 @@ from torch.utils.checkpoint import checkpoint
 
 from qspeech_core import is_traced
 
+from .._plans.dense import DenseHeisenberg
 from .._plans.density import DensityMatrix
 from .._plans.heisenberg import Heisenberg
 from .._plans.plan import Plan
 from .._plans.statevector import StateVector
-from .density import PortableDensityMatrix
-from .heisenberg import PortablePolynomial
+from .._plans.sweep import Sweep
+from .density import PortableDenseHeisenberg, PortableDensityMatrix
+from .heisenberg import PortablePolynomial, PortableSweep
 from .statevector import PortableStateVector
 
 _CHUNK_VALUES = 2**26
-"""About this many numbers are kept at once, by recomputing chunks of rows."""
+"""About this many numbers are kept at once, by recomputing chunks of groups and of rows."""
 _FORMS: dict[type[Plan], Any] = {
     Heisenberg: PortablePolynomial,
+    Sweep: PortableSweep,
+    DenseHeisenberg: PortableDenseHeisenberg,
     StateVector: PortableStateVector,
     DensityMatrix: PortableDensityMatrix,
 }
+_recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 class Portable:
+    description = "in plain torch"
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
 
@@ -35,21 +42,28 @@ class Portable:
     def _form(self) -> Any:
         return _FORMS[type(self.plan)](self.plan)
 
-    def __call__(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
+    def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        if weights.ndim == 1:
+            return self.prepare(weights[None])(inputs[None]).squeeze(0)
+        together = max(1, _CHUNK_VALUES // max(1, self.plan.torch_cost.table_values))
+        if is_traced() or len(weights) <= together:
+            return self.prepare(weights)(inputs)
+        shares = zip(inputs.split(together), weights.split(together), strict=True)
+        return torch.cat([_recomputed(self, x, w) for x, w in shares])
+
+    def prepare(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
         """The outputs (G, R, O) as a function of the inputs."""
         rows_to_outputs = self._form.at(weights)
-        chunk = max(1, _CHUNK_VALUES // (self.plan.portable_values * max(1, len(weights))))
+        chunk = max(1, _CHUNK_VALUES // (self.plan.torch_cost.row_values * max(1, len(weights))))
         spoilt = (0 * weights).sum(-1)[:, None, None]
+
+        def at_once(inputs: Tensor) -> Tensor:
+            # A NaN spoils the whole row, even the outputs that do not depend on it.
+            return rows_to_outputs(inputs) + ((0 * inputs).sum(-1, keepdim=True) + spoilt)
 
         def outputs(inputs: Tensor) -> Tensor:
             if is_traced() or inputs.shape[1] <= chunk:
-                values = rows_to_outputs(inputs)
-            else:
-                recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
-                values = torch.cat(
-                    [recomputed(rows_to_outputs, x) for x in inputs.split(chunk, 1)], 1
-                )
-            # A NaN spoils the whole row, even the outputs that do not depend on it.
-            return values + ((0 * inputs).sum(-1, keepdim=True) + spoilt)
+                return at_once(inputs)
+            return torch.cat([_recomputed(at_once, x) for x in inputs.split(chunk, 1)], 1)
 
         return outputs

@@ -1,15 +1,18 @@
-"""A polynomial in plain torch: gathers, products and one matrix product."""
+"""Polynomials and sweeps in plain torch: gathers, products and one matrix product."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qspeech_core import Constant
+from qspeech_core import Constant, Input
 
 from .._plans.heisenberg import FEATURE, PARENT, Heisenberg
-from .._plans.propagation import FACTOR, SLOT, SOURCE
+from .._plans.sweep import Sweep
+from .._plans.tape import FACTOR, SLOT, SOURCE, Tape
 from .angles import Angles
 
 
@@ -21,10 +24,43 @@ def _padded(owner: np.ndarray, n_owners: int, values: np.ndarray) -> Constant:
     return Constant(table)
 
 
-def _with_one(trigonometry: Tensor) -> Tensor:
-    """(..., K, 3) as 1, cos θ₀, sin θ₀, cos θ₁, …"""
-    one = trigonometry.new_ones(*trigonometry.shape[:-2], 1)
-    return torch.cat([one, trigonometry[..., 1:].flatten(-2)], -1)
+class _Levels:
+    """A tape, run one depth at a time: factors (..., F) → slots (..., S)."""
+
+    def __init__(self, tape: Tape) -> None:
+        self.levels = []
+        for start, stop in pairwise(tape.level_starts):
+            rows = tape.rows[start:stop]
+            slot = rows[:, SLOT] - rows[0, SLOT]
+            columns = rows[:, SOURCE], rows[:, FACTOR], tape.scales[start:stop]
+            self.levels.append([_padded(slot, slot[-1] + 1, column) for column in columns])
+
+    def __call__(self, factors: Tensor) -> Tensor:
+        values = factors[..., :1]
+        for source, factor, scale in self.levels:
+            terms = source.gather(values) * factor.gather(factors) * scale.like(values)
+            values = torch.cat([values, terms.sum(-1)], -1)
+        return values
+
+
+class PortableSweep:
+    def __init__(self, plan: Sweep) -> None:
+        # The angles are read from each row's inputs, followed by its group's weights.
+        self.n_inputs = max((angle.n_inputs for angle in plan.angles), default=0)
+        self.angles = Angles.of(
+            angle if isinstance(angle, Input) else replace(angle, index=self.n_inputs + angle.index)
+            for angle in plan.angles
+        )
+        self.levels = _Levels(plan.tape)
+        self.results, self.scales = Constant(plan.results), Constant(plan.result_scales)
+
+    def at(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        def outputs(inputs: Tensor) -> Tensor:
+            shared = weights[:, None].expand(-1, inputs.shape[1], -1)
+            factors = self.angles.factors(torch.cat([inputs[..., : self.n_inputs], shared], -1))
+            return self.results.gather(self.levels(factors)) * self.scales.like(inputs)
+
+        return outputs
 
 
 class PortablePolynomial:
@@ -34,18 +70,7 @@ class PortablePolynomial:
             Angles(polynomial.input_angles),
             Angles(polynomial.weight_angles),
         )
-        tape = polynomial.tape.astype(np.int64)
-        self.levels = []
-        for depth in range(1, polynomial.slot_depth.max() + 1):
-            rows = polynomial.slot_depth[tape[:, SLOT]] == depth
-            slot = tape[rows, SLOT] - tape[rows, SLOT][0]
-            columns: tuple[np.ndarray, ...] = (
-                tape[rows, SOURCE],
-                tape[rows, FACTOR],
-                polynomial.tape_scale[rows],
-            )
-            self.levels.append([_padded(slot, slot[-1] + 1, column) for column in columns])
-
+        self.levels = _Levels(polynomial.tape)
         used, monomial = np.unique(np.append(polynomial.term_monomial, 0), return_inverse=True)
         monomial, n_outputs = monomial[:-1], len(polynomial.output_starts) - 1
         self.features = self._feature_table(polynomial.monomials.astype(np.int64), used)
@@ -71,15 +96,11 @@ class PortablePolynomial:
         return Constant(np.array(columns))
 
     def at(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        factors = _with_one(self.weights.trigonometry(weights))
-        values = factors[:, :1]
-        for source, factor, scale in self.levels:
-            terms = source.gather(values) * factor.gather(factors) * scale.like(values)
-            values = torch.cat([values, terms.sum(-1)], -1)
+        values = self.levels(self.weights.factors(weights))
         coefficients = self.slots.gather(values) * self.scales.like(values)
 
         def outputs(inputs: Tensor) -> Tensor:
-            products = self.features.gather(_with_one(self.inputs.trigonometry(inputs)))
+            products = self.features.gather(self.inputs.factors(inputs))
             # Halving, not `prod`, whose backward pass makes a GPU wait for the host.
             while products.shape[-2] > 1:
                 low, high = products.chunk(2, -2)

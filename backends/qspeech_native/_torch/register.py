@@ -1,82 +1,102 @@
-"""The portable form of a state vector or density matrix: real matrices applied to tensor axes.
+"""A state in plain torch, to which each block is one real matrix product.
 
-Real arithmetic keeps it exportable to ONNX, and lets one loop serve both kinds of state.
+Real arithmetic keeps it exportable to ONNX, and lets one loop serve amplitudes and Pauli values.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qspeech_core import Constant, Input, Parameter, Weight
+from qspeech_core import Constant, Weight
 
-from .._plans.steps import Map, angle_table
+from .._plans.blocks import Block, Phases, factors, table_size
 from .angles import Angles
 
-
-def apply(state: Tensor, matrix: Tensor, axes: Sequence[int]) -> Tensor:
-    """Apply matrices (d, d), (G, 1, d, d) or (G, R, d, d) to axes of a state (G, R, ...)."""
-    places, ends = [axis + 2 for axis in axes], list(range(-len(axes), 0))
-    moved = state.movedim(places, ends)
-    columns = moved.flatten(2).unflatten(2, (-1, matrix.shape[-1]))
-    return (columns @ matrix.mT).reshape(moved.shape).movedim(ends, places)
+ROWS, PARTS = "rows", "real and imaginary"
 
 
-class Register:
-    """Runs maps on a product state. Neighbours on the same axes are multiplied together first."""
+@dataclass(frozen=True)
+class State:
+    """A tensor with a group axis, and then axes by name, in the order that was last needed."""
 
-    def __init__(self, start: Sequence[np.ndarray], maps: Iterable[Map], shared: int = 0) -> None:
-        """`start` has one vector an axis. Maps commute on the first `shared` axes."""
-        self.start = Constant(reduce(np.multiply.outer, start))
-        self.blocks: list[tuple[tuple[int, ...], list[tuple[Constant, type, int]]]] = []
-        angles: dict[type, list[Parameter]] = defaultdict(list)
-        latest: dict[int, int] = {}
-        for each in maps:
-            own = each.axes[shared:]
-            at = max(latest.get(axis, -1) for axis in own)
-            if at < 0 or self.blocks[at][0] != each.axes:
-                at = len(self.blocks)
-                self.blocks.append((each.axes, []))
-            latest |= dict.fromkeys(own, at)
-            kind = type(each.angle)
-            self.blocks[at][1].append((Constant(each.parts), kind, len(angles[kind])))
-            if each.angle is not None:
-                angles[kind].append(each.angle)
-        self.inputs, self.weights = (Angles(angle_table(angles[kind])) for kind in (Input, Weight))
+    values: Tensor
+    axes: tuple[Hashable, ...]
 
-    def at(
-        self, weights: Tensor, load: Callable[[Tensor], Tensor] | None = None
-    ) -> Callable[[Tensor], Tensor]:
-        """The final state (G, R, ...) as a function of the inputs. `load` gives another start."""
-        weight_terms = self.weights.trigonometry(weights)[:, None]
+    def starting_with(self, front: Sequence[Hashable]) -> "State":
+        axes = (*front, *(axis for axis in self.axes if axis not in front))
+        return State(self.values.permute(0, *(1 + self.axes.index(axis) for axis in axes)), axes)
 
-        def product(block: list[tuple[Constant, type, int]], input_terms: Tensor) -> Tensor:
-            matrices = []
-            for constant, kind, index in block:
-                parts = constant.like(weights)
-                if len(parts) == 1:
-                    matrices.append(parts[0])
-                else:
-                    terms = (input_terms if kind is Input else weight_terms)[:, :, index]
-                    matrices.append((terms @ parts.flatten(1)).unflatten(-1, parts.shape[1:]))
-            return reduce(torch.matmul, reversed(matrices))
+    def times(self, matrix: Tensor, front: Sequence[Hashable]) -> "State":
+        """Apply matrices (G, d, d) to these axes, or matrices (G, R, d, d) each to its row."""
+        own_rows = [ROWS] if matrix.ndim == 4 else []
+        moved, first = self.starting_with([*own_rows, *front]), 1 + len(own_rows)
+        last = first + len(front)
+        columns = moved.values[..., None].flatten(last).flatten(first, last - 1)
+        product = matrix @ columns
+        return State(product.view(*product.shape[:first], *moved.values.shape[first:]), moved.axes)
 
-        shared = {
-            number: product(block, weight_terms)
-            for number, (_, block) in enumerate(self.blocks)
-            if all(kind is not Input for _, kind, _ in block)
-        }
 
-        def final_state(inputs: Tensor) -> Tensor:
-            input_terms = self.inputs.trigonometry(inputs)
-            start = self.start.like(inputs)
-            state = load(inputs) if load else start.expand(*inputs.shape[:2], *start.shape)
-            for number, (axes, block) in enumerate(self.blocks):
-                matrix = shared[number] if number in shared else product(block, input_terms)
-                state = apply(state, matrix, axes)
-            return state
+class Blocks:
+    """The matrices of some blocks, all built in one batched product.
 
-        return final_state
+    Args:
+        size: 2 for complex amplitudes, or 4 for real Pauli values.
+    """
+
+    def __init__(self, items: Sequence[Block | Phases], width: int, size: int) -> None:
+        blocks = [item for item in items if isinstance(item, Block)]
+        self.axes: dict[Block, list[Hashable]] = {}
+        self.places: dict[Block, int] = {}
+        count, length = table_size(blocks)
+        parts = np.zeros(
+            (count, length, 3, size**width, size**width), complex if size == 2 else float
+        )
+        parts[:, :, 0] = np.eye(size**width)
+        angles = np.full((count, length), Weight(0))
+        place = 0
+        for block in blocks:
+            qubits = block.axes(width)
+            self.axes[block], self.places[block] = [PARTS] * (size == 2) + [*qubits], place
+            for input_part in range(1 if block.input is None else 3):
+                for column, (own, angle) in enumerate(factors(block, qubits, size, input_part)):
+                    parts[place, column], angles[place, column] = own, angle or Weight(0)
+                place += 1
+        if size == 2:
+            parts = np.block([[parts.real, -parts.imag], [parts.imag, parts.real]])
+        self.is_fixed = not any(block.n_weights for block in blocks)
+        # Reversing each factor's number puts neighbours in opposite halves, in every round.
+        order = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel()
+        self.parts = Constant(parts[:, 0, 0] if self.is_fixed else parts[:, order].swapaxes(0, 1))
+        self.weights = Angles.of(angles[:, order].T.ravel())
+        self.inputs = Angles.of(block.input for block in blocks if block.input is not None)
+        self.with_input = [block for block in blocks if block.input is not None]
+
+    def at(self, weights: Tensor) -> Sequence[Tensor]:
+        """The matrices (G, d, d): one for a block, or three for a block with an input."""
+        parts = self.parts.like(weights)
+        if self.is_fixed:
+            return parts[:, None].unbind()
+        length, count, _, *shape = parts.shape
+        terms = self.weights.trigonometry(weights).transpose(0, 1)
+        product = torch.bmm(terms, parts.flatten(3).flatten(0, 1)).view(-1, *shape)
+        for _ in range(length.bit_length() - 1):
+            earlier, later = product.chunk(2)
+            product = torch.bmm(later, earlier)
+        return product.view(count, len(weights), *shape).unbind()
+
+    def run(self, state: State, matrices: Sequence[Tensor], inputs: Tensor | None = None) -> State:
+        """Apply all the blocks in turn. `inputs` are needed if any of them takes one."""
+        terms = {}
+        if self.with_input and inputs is not None:
+            columns = self.inputs.trigonometry(inputs).unbind(2)
+            terms = dict(zip(self.with_input, columns, strict=True))
+        for block, place in self.places.items():
+            matrix = matrices[place]
+            if block in terms:
+                parts = torch.stack(list(matrices[place : place + 3]), 1)
+                matrix = (terms[block] @ parts.flatten(2)).unflatten(2, parts.shape[2:])
+            state = state.times(matrix, self.axes[block])
+        return state

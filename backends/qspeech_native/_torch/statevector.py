@@ -1,81 +1,103 @@
-"""The state vector in plain torch. Axis 0 is (real, imaginary), and axis q + 1 is qubit q."""
+"""The state vector in plain torch: blocks, diagonal layers, and a reader for each basis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qspeech_core import Basis, Constant, apply_per_qubit, measurement_bases, pauli_matrix
+from qspeech_core import Basis, Constant, measurement_bases
 
-from .._plans.statevector import StateVector, without_phase
-from .._plans.steps import Map, Rotation, Step, steps
-from .register import Register, apply
+from .._plans.blocks import Block, Phases
+from .._plans.state_blocks import BLOCK_QUBITS, state_blocks
+from .._plans.statevector import StateVector
+from .angles import Angles
+from .products import Parities
+from .register import PARTS, ROWS, Blocks, State
 
-_OUTCOME_TO_Z = np.array([[1.0, 1.0], [1.0, -1.0]])
+_SIGNS = np.array([1.0, -1.0])
 
 
-def _as_map(step: Step) -> Map:
-    if isinstance(step, Rotation):
-        pauli = pauli_matrix(step.word)
-        parts, angle = [0 * pauli, np.eye(len(pauli)), -1j * pauli], step.angle / 2
-    else:
-        matrix = step.matrix  # type: ignore[union-attr]
-        parts, angle = [without_phase(matrix) if len(matrix) == 2 else matrix], None
-    real = [np.block([[part.real, -part.imag], [part.imag, part.real]]) for part in parts]
-    return Map((0, *(qubit + 1 for qubit in step.qubits)), np.array(real), angle)
+class _Phases:
+    def __init__(self, phases: Phases) -> None:
+        self.qubits = sorted({qubit for each in phases.rotations for qubit in each.qubits})
+        self.angles = Angles.of(each.angle / 2 for each in phases.rotations)
+        reads = np.array([np.isin(self.qubits, each.qubits) for each in phases.rotations])
+        self.signs = Parities(np.where(reads[..., None], _SIGNS, 1.0))
+        self.turn = Constant(_SIGNS.reshape(2, 1, 1, 1))
+
+    def __call__(self, state: State, inputs: Tensor) -> State:
+        """Multiply by cos φ − i·sin φ, where φ is each basis state's signed sum of half angles."""
+        others = [axis for axis in state.axes if axis not in (PARTS, ROWS, *self.qubits)]
+        moved = state.starting_with([PARTS, *self.qubits, *others])
+        values = moved.values[..., None, :].flatten(2 + len(self.qubits), -2)
+        values = values.flatten(2, 1 + len(self.qubits))
+        phi = self.signs.combined(self.angles(inputs).mT)[:, None, :, None]
+        turned = torch.addcmul(values * phi.cos(), values.flip(1), phi.sin() * self.turn.like(phi))
+        shape = len(turned), *moved.values.shape[1:-1], turned.shape[-1]
+        return State(turned.reshape(shape), moved.axes)
 
 
 class _Reader:
-    """The outputs of one measurement basis."""
+    """The outputs (G, ·, R) of one measurement basis."""
 
     def __init__(self, basis: Basis) -> None:
-        program = basis.program
-        self.turns = [(Constant(m.parts[0]), m.axes) for m in map(_as_map, basis.rotations)]
-        self.axes = [qubit + 3 for qubit in basis.qubits]
-        self.picks = None
-        if (strings := program.strings) is not None:
-            # Per qubit, a Walsh transform turns probabilities into every product of Zs.
-            confusion = np.array([program.confusion(qubit) for qubit in basis.qubits])
-            self.maps = Constant(_OUTCOME_TO_Z @ confusion)
-            bit = {qubit: 1 << place for place, qubit in enumerate(reversed(basis.qubits))}
-            picks = [sum(bit[qubit] for qubit, _ in strings[output]) for output in basis.outputs]
-            self.picks = Constant(np.array(picks))
+        program, self.qubits = basis.program, basis.qubits
+        turns = state_blocks(basis.rotations, program.n_qubits)
+        self.turns = Blocks(turns, min(BLOCK_QUBITS, program.n_qubits), 2)
+        self.signs = None if program.strings is None else output_signs(basis, misread=True)
 
-    def __call__(self, state: Tensor) -> Tensor:
-        for matrix, axes in self.turns:
-            state = apply(state, matrix.like(state), axes)
-        count = len(self.axes)
-        squares = state.square().movedim(self.axes, list(range(-count, 0)))
-        probabilities = squares.flatten(2).unflatten(2, (-1, 2**count)).sum(2)
-        if self.picks is None:
-            return probabilities
-        return self.picks.gather(apply_per_qubit(self.maps.like(state), probabilities))
+    def __call__(self, state: State) -> Tensor:
+        state = self.turns.run(state, self.turns.at(state.values))
+        others = [axis for axis in state.axes if axis not in (ROWS, *self.qubits)]
+        squares = State(state.values.square(), state.axes).starting_with([*self.qubits, *others])
+        count = len(self.qubits)
+        summed = squares.values.sum(list(range(1 + count, 1 + count + len(others))))
+        probabilities = summed.flatten(1, count)
+        return probabilities if self.signs is None else self.signs.overlaps(probabilities)
+
+
+def output_signs(basis: Basis, misread: bool) -> Parities:
+    """What each outcome of a basis counts for in each of its observables."""
+    program = basis.program
+    strings: Sequence = program.strings or ()
+    reads = np.array([np.isin(basis.qubits, list(dict(strings[o]))) for o in basis.outputs])
+    signs = [_SIGNS @ program.confusion(qubit) if misread else _SIGNS for qubit in basis.qubits]
+    return Parities(np.where(reads[..., None], signs, 1.0))
 
 
 class PortableStateVector:
     def __init__(self, plan: StateVector) -> None:
         self.program = program = plan.program
-        start = [np.array([1.0, 0.0])] * (program.n_qubits + 1)
-        self.register = Register(start, map(_as_map, steps(program)), shared=1)
+        self.blocks = Blocks(plan.blocks, min(BLOCK_QUBITS, program.n_qubits), 2)
+        self.items = [i if isinstance(i, Block) else _Phases(i) for i in plan.blocks]
         bases = [] if program.reads_state else measurement_bases(program)
         self.readers = list(map(_Reader, bases))
         self.order = Constant(np.argsort([output for basis in bases for output in basis.outputs]))
 
-    def _load(self, inputs: Tensor) -> Tensor:
-        program = self.program
-        size, count = 2 ** (program.n_qubits + 1), program.n_amplitudes
-        padded = torch.nn.functional.pad(inputs[..., :count], (0, size - count))
-        state = padded.unflatten(-1, [2] * (program.n_qubits + 1))
-        return state.movedim(list(range(-len(program.loaded), 0)), [q + 3 for q in program.loaded])
+    def _start(self, inputs: Tensor) -> State:
+        """Without amplitudes to load, one row serves for all until the first input."""
+        loaded, qubits = self.program.loaded, range(self.program.n_qubits)
+        first = inputs[..., : 2 ** len(loaded)].mT if loaded else inputs.new_ones(1, 1, 1)
+        size = 2 ** (len(qubits) + 1)
+        padded = torch.nn.functional.pad(first, (0, 0, 0, size - first.shape[1]))
+        axes = (PARTS, *(qubit for qubit in qubits if qubit not in loaded), *loaded, ROWS)
+        return State(padded.unflatten(1, [2] * (len(qubits) + 1)), axes)
 
     def at(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        final_state = self.register.at(weights, self._load if self.program.loaded else None)
+        blocks, matrices = self.blocks, self.blocks.at(weights)
 
         def outputs(inputs: Tensor) -> Tensor:
-            state = final_state(inputs)
+            state = self._start(inputs)
+            for item in self.items:
+                if isinstance(item, Block):
+                    state = state.times(matrices[blocks.places[item]], blocks.axes[item])
+                else:
+                    state = item(state, inputs)
             if self.program.reads_state:
-                return state.movedim(2, -1).flatten(2)
-            return self.order.gather(torch.cat([read(state) for read in self.readers], -1))
+                return state.starting_with([ROWS, *range(self.program.n_qubits)]).values.flatten(2)
+            if len(self.readers) == 1:
+                return self.readers[0](state).mT
+            return self.order.gather(torch.cat([read(state) for read in self.readers], 1).mT)
 
         return outputs
