@@ -53,6 +53,7 @@ def check_state(state: State, shapes: list[tuple[int, ...]]) -> None:
 
 class Cell(nn.Module):
     input_size: int
+    has_bias: bool
     state_sizes: tuple[int, ...]
 
     def stepper(self) -> Stepper:

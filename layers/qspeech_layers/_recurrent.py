@@ -14,31 +14,9 @@ from qspeech_core import CircuitError, whole_number
 from ._block import check_features
 from ._cells import Cell, QGRUCell, QLSTMCell, State, check_state
 from ._options import QuantumOptions, with_one_backend
+from ._scan import scan
 
 Steps = Tensor | PackedSequence
-
-
-def _scan(
-    cell: Cell, data: Tensor, sizes: list[int] | None, initial: State, backwards: bool
-) -> tuple[Tensor, State]:
-    """Run a cell over (steps, batch, features), or over packed rows with `sizes` rows a step."""
-    project, advance = cell.stepper()
-    shares = (share.unbind() if sizes is None else share.split(sizes) for share in project(data))
-    steps = list(zip(*shares, strict=True))
-    state, outputs = initial, []
-    for step in reversed(steps) if backwards else steps:
-        if sizes is None or len(step[0]) == len(state[0]):
-            output, state = advance(step, state)
-        else:
-            # Sequences that have ended, or not yet begun, keep their state.
-            active = len(step[0])
-            output, moved = advance(step, tuple(part[:active] for part in state))
-            state = tuple(
-                torch.cat([new, old[active:]]) for new, old in zip(moved, state, strict=True)
-            )
-        outputs.append(output)
-    join = torch.stack if sizes is None else torch.cat
-    return join(outputs[::-1] if backwards else outputs), state
 
 
 class _Recurrent(nn.Module):
@@ -106,7 +84,7 @@ class _Recurrent(nn.Module):
             for direction in range(directions):
                 index = layer * directions + direction
                 cell, initial = cast(Cell, self.cells[index]), tuple(part[index] for part in state)
-                output, final = _scan(cell, data, sizes, initial, backwards=direction == 1)
+                output, final = scan(cell, data, sizes, initial, backwards=direction == 1)
                 outputs.append(output)
                 finals.append(final)
             data = torch.cat(outputs, -1) if self.bidirectional else outputs[0]
