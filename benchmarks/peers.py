@@ -29,7 +29,7 @@ def _angle(gate: Gate, x: Any, w: Any) -> list[Any]:
     return [x[..., gate.angle.index] if isinstance(gate.angle, Input) else w[gate.angle.index]]
 
 
-def _signs(n_qubits: int) -> np.ndarray:
+def signs(n_qubits: int) -> np.ndarray:
     """Probabilities times this are each qubit's ⟨Z⟩."""
     return np.float32(1 - 2 * (np.arange(2**n_qubits)[:, None] >> np.arange(n_qubits)[::-1] & 1))
 
@@ -56,7 +56,7 @@ def pennylane(device: str, case: Case) -> Function:
 
 def tensorcircuit_jax(case: Case) -> Callable[[Any, Any], Any]:
     tc.set_backend("jax")
-    gates, signs, qubits = case.circuit.gates, _signs(case.n_qubits), range(case.n_qubits)
+    gates, each_z, qubits = case.circuit.gates, signs(case.n_qubits), range(case.n_qubits)
 
     def row(x: Any, w: Any) -> Any:
         circuit = (tc.DMCircuit if case.noisy else tc.Circuit)(case.n_qubits)
@@ -72,7 +72,7 @@ def tensorcircuit_jax(case: Case) -> Callable[[Any, Any], Any]:
             ]
             return jax.numpy.stack(values).real
         state = circuit.state()
-        return (state.diagonal().real if case.noisy else (state * state.conj()).real) @ signs
+        return (state.diagonal().real if case.noisy else (state * state.conj()).real) @ each_z
 
     return jax.vmap(row, (0, None))
 
@@ -83,7 +83,7 @@ def tensorcircuit(case: Case) -> Function:
 
 def fastqml(case: Case, fused: bool) -> Function:
     """With `fused`, each layer's rotations are one matrix; otherwise they go qubit by qubit."""
-    n, signs = case.n_qubits, torch.from_numpy(_signs(case.n_qubits))
+    n, each_z = case.n_qubits, torch.from_numpy(signs(case.n_qubits))
     entangle = {"cx": simple.apply_cnot, "cz": simple.apply_cz, "rzz": simple.apply_izz}[
         case.entangler
     ]
@@ -114,7 +114,7 @@ def fastqml(case: Case, fused: bool) -> Function:
             state if a == "Z" else fusion.apply_su2_layer(*state, *to_z[a])
             for a in case.observables
         )
-        return torch.cat([(re**2 + im**2).reshape(len(x), -1) @ signs for re, im in read], -1)
+        return torch.cat([(re**2 + im**2).reshape(len(x), -1) @ each_z for re, im in read], -1)
 
     return function
 
