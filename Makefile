@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint docs wheel benchmark
+.PHONY: demo test lint docs wheel benchmark gpu
 
 demo: .venv/installed
 	$(BIN)/qspeech demo
@@ -31,6 +31,10 @@ wheel: $(UV)
 benchmark: .venv/installed
 	$(UV) pip install --quiet --python .venv --group peers
 	$(BIN)/python -m benchmarks.circuits --plot docs/images/speed.png
+
+# With the machine's own Python, whose torch matches its driver. Nothing is installed.
+gpu:
+	PYTHONPATH=.:backends:layers $(PYTHON) -m benchmarks.gpu
 
 $(UV):
 	$(PYTHON) -m venv .uv

@@ -15,8 +15,9 @@ from qspeech_core import get_backend
 from qspeech_layers import VQC
 
 from .cases import GROUPS, Case
-from .peers import Function, contenders, tensorcircuit_jax
+from .peers import contenders, tensorcircuit_jax
 from .timing import medians, milliseconds, once, print_table
+from .torch_peers import Function
 
 OURS, RAW_JAX = "QSpeech", "TensorCircuit-NG, raw JAX"
 PEERS = ("PennyLane", "lightning.qubit", "TensorCircuit-NG, torch", "fastQML", "TorQ")

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from qspeech_core import Channel, Input, Parameter, Program, pauli_matrix
 
-from .peers import Function, signs
+from .torch_peers import Function, signs
 
 _PENNYLANE = {
     **{name: getattr(qp, name.upper()) for name in ("rx", "ry", "rz", "crx", "cry", "crz")},
     **{f"r{axes.lower()}": getattr(qp, f"Ising{axes}") for axes in ("XX", "YY", "ZZ")},
-    **{"p": qp.PhaseShift, "cp": qp.ControlledPhaseShift, "xy": qp.IsingXY},
+    **{"p": qp.PhaseShift, "cp": qp.ControlledPhaseShift},
     **{"single_excitation": qp.SingleExcitation, "double_excitation": qp.DoubleExcitation},
     **{"cx": qp.CNOT, "cz": qp.CZ, "swap": qp.SWAP, "h": qp.H, "ccx": qp.Toffoli},
 }
@@ -44,6 +44,10 @@ def pennylane(program: Program) -> Function:
                 qp.QubitChannel(list(each.kraus), each.qubits)
             elif each.name in _PENNYLANE:
                 _PENNYLANE[each.name](*(_value(a, x, w) for a in each.angles), wires=each.qubits)
+            elif each.symbols:
+                # IsingXY fails on a batch of torch angles.
+                for word, scale in each.spec.rotations:
+                    qp.PauliRot(scale * _value(each.angle, x, w), word, each.qubits)
             else:
                 qp.QubitUnitary(each.matrix, each.qubits)
         return [qp.expval(qp.Z(wire)) for wire in wires]

@@ -16,8 +16,8 @@ from qspeech_native._executable import ExactExecutable
 from . import general_peers
 from .cases import Case
 from .draws import Draw, draw
-from .peers import Function, fastqml
 from .timing import medians, milliseconds, once, print_table
+from .torch_peers import Function, fastqml
 
 _SECONDS = 0.2
 

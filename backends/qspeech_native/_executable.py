@@ -9,6 +9,8 @@ from torch import Tensor
 from qspeech_core import Executable, Program, is_traced
 
 from ._cpu.autograd import Kernel, OnArrays
+from ._cuda.executor import Fused
+from ._cuda.forms import form_of
 from ._plans.methods import Plans
 from ._plans.plan import LANES, Plan
 from ._torch.executor import Portable
@@ -29,20 +31,25 @@ class Method:
 
     @cached_property
     def kernel(self) -> Kernel:
-        return Kernel(self.plan, self.portable)
+        return Kernel(self.plan, self.portable.gradients)
+
+    @cached_property
+    def fused(self) -> Fused | None:
+        form = form_of(self.plan)
+        return None if form is None else Fused(form, self.portable)
 
     def finish(self, values: Tensor) -> Tensor:
         return values if self.maps is None else self.maps(values)
 
 
-Executor = Kernel | Portable
+Executor = Kernel | Fused | Portable
 
 
 class ExactExecutable(Executable):
     takes_single_group = True
 
     def __init__(self, program: Program) -> None:
-        self.plans = Plans(program)
+        self.plans, self.n_inputs = Plans(program), program.circuit.n_inputs
         self.methods = list(map(Method, self.plans.found))
         self._chosen: dict[tuple[int, int], tuple[Method, Executor]] = {}
 
@@ -63,13 +70,24 @@ class ExactExecutable(Executable):
             chosen = self._chosen[groups, rows] = min(times, key=times.__getitem__)
         return chosen
 
-    def _in_torch(self, on_cpu: bool) -> Method:
+    def in_torch(self, on_cpu: bool) -> Method:
         return min(self.methods, key=lambda m: m.plan.torch_cost.time(1, _USUAL_ROWS, on_cpu))
+
+    @cached_property
+    def fused(self) -> list[tuple[Method, Fused]]:
+        """The plans that have Triton kernels, from the least work to the most."""
+        in_order = sorted(self.methods, key=lambda m: m.plan.kernel_time(1, _USUAL_ROWS))
+        return [(method, method.fused) for method in in_order if method.fused]
+
+    def on_gpu(self, weights: Tensor) -> tuple[Method, Fused] | None:
+        return next((w for w in self.fused if w[1].is_trusted(weights, self.n_inputs)), None)
 
     def _choose(self, weights: Tensor, rows: int) -> tuple[Method, Executor]:
         if weights.is_cpu and not is_traced():
             return self._on_cpu(1 if weights.ndim == 1 else weights.shape[0], rows)
-        method = self._in_torch(weights.is_cpu)
+        if weights.is_cuda and not is_traced() and (fused := self.on_gpu(weights)):
+            return fused
+        method = self.in_torch(weights.is_cpu)
         return method, method.portable
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
@@ -101,7 +119,9 @@ class ExactExecutable(Executable):
         times = self.times(groups, rows)
         best = {m: min(time for (own, _), time in times.items() if own is m) for m in self.methods}
         costs = ", ".join(f"{m.plan.name} {time / 1e3:,.0f} µs" for m, time in best.items())
+        in_torch = self.in_torch(on_cpu=False)
+        on_gpu, way = self.fused[0] if self.fused else (in_torch, in_torch.portable)
         return (
             f"{method.plan}, {executor.description}. Estimated for {groups} × {rows} rows: "
-            f"{costs}. Off the CPU: {self._in_torch(on_cpu=False).plan.name}. {self.plans.reasons}"
+            f"{costs}. On a GPU: {on_gpu.plan.name}, {way.description}. {self.plans.reasons}"
         ).strip()

@@ -27,9 +27,10 @@ _CHUNK_VALUES = 2**22
 
 def _outcome_program(basis: Basis) -> Program:
     """A program whose outputs are the probabilities of the basis's outcomes, as they are read."""
+    sizes = {name: getattr(basis.program.circuit, name) for name in ("n_inputs", "n_weights")}
     return replace(
         basis.program,
-        circuit=Circuit(len(basis.qubits), [], Measurement.probabilities()),
+        circuit=Circuit(len(basis.qubits), [], Measurement.probabilities(), **sizes),
         operations=(*basis.program.operations, *basis.rotations),
         measured=dict(enumerate(basis.qubits)),
     )

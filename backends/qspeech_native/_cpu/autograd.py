@@ -20,9 +20,10 @@ _NANOSECONDS_PER_THREAD = 60_000
 class Kernel(Kernels):
     description = "as a numba kernel"
 
-    def __init__(self, plan: Plan, portable: Callable[[Tensor, Tensor], Tensor]) -> None:
+    def __init__(self, plan: Plan, second_order: Callable[..., list[Tensor | None]]) -> None:
+        """`second_order(inputs, weights, grad)` gives gradients that can be differentiated."""
         super().__init__(plan)
-        self.portable = portable
+        self.second_order = second_order
 
     def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
         return _apply_whole(inputs, weights, self)
@@ -72,15 +73,6 @@ class Kernel(Kernels):
         )
         total += shares.sum(0)
 
-    def differentiable_gradients(self, ctx: Any, grad: Tensor) -> list[Tensor | None]:
-        """For `create_graph=True`: the same gradients through the portable executor."""
-        # Views make these distinct nodes, in case the inputs were computed from the weights.
-        x, w = (tensor.view_as(tensor) for tensor in ctx.saved_tensors[:2])
-        y = self.portable(x, w)
-        wanted = [tensor for tensor in (x, w) if tensor.requires_grad]
-        found = iter(torch.autograd.grad(y, wanted, grad, create_graph=True))
-        return [next(found) if tensor.requires_grad else None for tensor in (x, w)]
-
 
 class OnArrays:
     """A kernel as an `ArrayCircuit`."""
@@ -120,7 +112,7 @@ class _Whole(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         kernel, table, single = ctx.kept
         if torch.is_grad_enabled():
-            return *kernel.differentiable_gradients(ctx, grad), None
+            return *kernel.second_order(*ctx.saved_tensors, grad), None
         inputs, weights = ctx.saved_tensors
         x, w, grad_y = inputs.numpy(), weights.numpy(), grad.numpy()
         if single:
@@ -162,7 +154,7 @@ class _Rows(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         kernel, table = ctx.kept
         if torch.is_grad_enabled():
-            return *kernel.differentiable_gradients(ctx, grad), None, None
+            return *kernel.second_order(*ctx.saved_tensors, grad), None, None
         grad_x, grad_table = kernel.gradients(ctx.saved_tensors[0].numpy(), table, grad.numpy())
         return torch.from_numpy(grad_x), None, torch.from_numpy(grad_table), None
 

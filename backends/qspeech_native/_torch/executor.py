@@ -67,3 +67,11 @@ class Portable:
             return torch.cat([_recomputed(at_once, x) for x in inputs.split(chunk, 1)], 1)
 
         return outputs
+
+    def gradients(self, inputs: Tensor, weights: Tensor, grad: Tensor) -> list[Tensor | None]:
+        """For `create_graph=True`: a kernel's gradients, in a form that can be differentiated."""
+        # Views make these distinct nodes, in case the inputs were computed from the weights.
+        x, w = inputs.view_as(inputs), weights.view_as(weights)
+        wanted = [tensor for tensor in (x, w) if tensor.requires_grad]
+        found = iter(torch.autograd.grad(self(x, w), wanted, grad, create_graph=True))
+        return [next(found) if tensor.requires_grad else None for tensor in (x, w)]
