@@ -1,5 +1,6 @@
 """The two peers that can run any circuit, each as a function from (inputs, weights) to outputs."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -10,7 +11,16 @@ import tensorcircuit as tc
 import torch
 from torch import Tensor
 
-from qspeech_core import Channel, Input, Parameter, Program, pauli_matrix
+from qspeech_core import (
+    Amplitudes,
+    Channel,
+    Expression,
+    Input,
+    Parameter,
+    PlainCircuit,
+    Program,
+    pauli_matrix,
+)
 
 from .torch_peers import Function, signs
 
@@ -64,12 +74,34 @@ def _rotation(gate: Any, angle: Any) -> Any:
     return reduce(jnp.matmul, turns)
 
 
-def tensorcircuit(program: Program) -> Function:
+def _evaluated(angle: Any, x: Any) -> Any:
+    if not isinstance(angle, Expression):
+        return _value(angle, x, None)
+    operands = (_evaluated(operand, x) for operand in angle.operands)
+    return angle.scale * getattr(jax.numpy, angle.function)(*operands) + angle.offset
+
+
+def first_stage(plain: PlainCircuit) -> Callable[[Any], Any]:
+    """One row's plain inputs in JAX: unit amplitudes, or products of inputs."""
+    if plain.circuit is plain.source:
+        return lambda x: x
+    if isinstance(plain.circuit.gates[0], Amplitudes):
+        return lambda x: x / jax.numpy.linalg.norm(x)
+    pairs = zip(
+        *([a for g in c.gates for a in g.symbols] for c in (plain.circuit, plain.source)),
+        strict=True,
+    )
+    sources = {own.index: source.rescaled(1, 0) for own, source in pairs if own.n_inputs}
+    return lambda x: jax.numpy.stack([_evaluated(sources[index], x) for index in sorted(sources)])
+
+
+def tensorcircuit(program: Program, stage: Callable[[Any], Any] = lambda x: x) -> Function:
     """Vectorised and compiled by JAX, behind its torch interface. It measures Z on each qubit."""
     tc.set_backend("jax")
     kind, each_z = tc.DMCircuit if program.has_channels else tc.Circuit, signs(program.n_qubits)
 
     def row(x: Any, w: Any) -> Any:
+        x = stage(x)
         start = {"inputs": x[: program.n_amplitudes].astype("complex64")} if program.loaded else {}
         circuit = kind(program.n_qubits, **start)
         for each in program.operations:

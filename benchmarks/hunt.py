@@ -39,7 +39,7 @@ class Hunt:
         return lambda: torch.autograd.grad(function(*leaves), leaves, self.slope, allow_unused=True)
 
     def staged(self, function: Function) -> Function:
-        """Everyone gets the same torch code for products of inputs and for normalising."""
+        """With our own torch code for products of inputs and for amplitudes."""
         return lambda x, w: function(self.plain.inputs(x, w), self.plain.weights(w))
 
     def ours(self) -> Function:
@@ -48,7 +48,11 @@ class Hunt:
 
     def peers(self) -> Iterator[tuple[str, Function]]:
         case, n_qubits = self.case, self.program.n_qubits
-        yield "TensorCircuit-NG", self.staged(general_peers.tensorcircuit(self.program))
+        if case.noise and case.name == "amplitude":
+            yield "TensorCircuit-NG", self.staged(general_peers.tensorcircuit(self.program))
+        else:
+            stage = general_peers.first_stage(self.plain)
+            yield "TensorCircuit-NG", general_peers.tensorcircuit(self.program, stage)
         # With noise, PennyLane is 20 times slower than that, and takes minutes above 4 qubits.
         if not case.noise or n_qubits <= 4:
             yield "PennyLane", self.staged(general_peers.pennylane(self.program))

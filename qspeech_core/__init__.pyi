@@ -50,6 +50,7 @@ from ._remote.usage import Usage
 from ._runtime.mitigation import apply_per_qubit, expand_readout
 from ._runtime.runner import Runner, explain, run
 from ._runtime.specialised import Specialised
+from ._second_order import differentiable_gradients
 from ._templates.template import Template
 
 __all__ = [
@@ -113,6 +114,7 @@ __all__ = [
     "controlled",
     "decompose",
     "describe_bytes",
+    "differentiable_gradients",
     "expand_readout",
     "explain",
     "get_backend",

@@ -9,10 +9,11 @@ from torch import Tensor
 from qspeech_core import Executable, Program, is_traced
 
 from ._cpu.autograd import Kernel, OnArrays
+from ._cpu.kernel_blocks import KernelBlocks
 from ._cuda.executor import Fused
 from ._cuda.forms import form_of
 from ._plans.methods import Plans
-from ._plans.plan import LANES, Plan
+from ._plans.plan import Plan
 from ._torch.executor import Portable
 from ._torch.products import PerQubit
 
@@ -31,7 +32,11 @@ class Method:
 
     @cached_property
     def kernel(self) -> Kernel:
-        return Kernel(self.plan, self.portable.gradients)
+        return Kernel(self.plan, self.portable)
+
+    @cached_property
+    def with_block_kernel(self) -> Portable:
+        return Portable(self.plan, KernelBlocks)
 
     @cached_property
     def fused(self) -> Fused | None:
@@ -58,6 +63,8 @@ class ExactExecutable(Executable):
         times: dict[tuple[Method, Executor], float] = {}
         for method in self.methods:
             times[method, method.portable] = method.plan.torch_cost.time(groups, rows)
+            if cost := method.plan.block_kernel_cost:
+                times[method, method.with_block_kernel] = cost.time(groups, rows)
             if (time := method.plan.kernel_time(groups, rows)) < math.inf:
                 times[method, method.kernel] = time
         return times
@@ -100,7 +107,7 @@ class ExactExecutable(Executable):
         if weights.is_cpu and not is_traced():
             quickest = min(self.methods, key=lambda m: m.plan.kernel_time(1, _USUAL_ROWS))
             fits = quickest.plan.kernel_time(1, 1) < math.inf
-            if fits and quickest.plan.block_cost < method.plan.torch_cost.time(1, LANES):
+            if fits and quickest.plan.layout(1).time < method.plan.torch_cost.time(1, 1):
                 return quickest, quickest.kernel
         return method, executor
 

@@ -1,5 +1,6 @@
 """A cell over a whole sequence: in torch, or on the CPU as one autograd node over arrays."""
 
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, cast
 
@@ -7,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qspeech_core import ArrayCircuit, is_traced
+from qspeech_core import ArrayCircuit, differentiable_gradients, is_traced
 
 from ._array_cells import PARAMETERS, ArrayBlocks, ArrayCell, ArrayGRU, ArrayLSTM, Arrays
 from ._block import Blocks
@@ -136,7 +137,7 @@ class _OnArrays(torch.autograd.Function):
         (cell, *_), arrays, steps, _ = ctx.kept
         saved = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return None, *_differentiable_gradients(ctx.kept, saved, grads)
+            return None, *differentiable_gradients(partial(_rerun, ctx.kept), saved, grads)
         of_outputs, *rest = (grad.numpy() for grad in grads)
         of_state = tuple(rest)
         for blocks in arrays.blocks.values():
@@ -153,16 +154,11 @@ class _OnArrays(torch.autograd.Function):
         return None, of_rows, *map(torch.from_numpy, of_state), *of_parameters
 
 
-def _differentiable_gradients(kept: Any, saved: State, grads: State) -> list[Tensor | None]:
-    """For `create_graph=True`: the same gradients through the torch cell."""
+def _rerun(kept: Any, rows: Tensor, *tensors: Tensor) -> State:
+    """What `_OnArrays` gave, through the torch cell."""
     (cell, _, sizes, backwards), *_, backend = kept
-    # Views make these distinct nodes, in case the rows were computed from the weights.
-    rows, *rest = tensors = [tensor.view_as(tensor) for tensor in saved]
-    state, parameters = rest[: len(cell.state_sizes)], rest[len(cell.state_sizes) :]
+    state, parameters = tensors[: len(cell.state_sizes)], tensors[len(cell.state_sizes) :]
     rerun = _Rerun(cell)
     named = dict(zip(dict(rerun.named_parameters()), parameters, strict=True))
     with set_backend(cell, backend):
-        outputs = torch.func.functional_call(rerun, named, (rows, sizes, tuple(state), backwards))
-    wanted = [tensor for tensor in tensors if tensor.requires_grad]
-    found = iter(torch.autograd.grad(outputs, wanted, grads, create_graph=True, allow_unused=True))
-    return [next(found) if tensor.requires_grad else None for tensor in tensors]
+        return torch.func.functional_call(rerun, named, (rows, sizes, state, backwards))

@@ -1,15 +1,17 @@
 """A plan's numba kernels as a torch function. Each line here is paid for on every call."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qspeech_core import MAX_STATE_BYTES
+from qspeech_core import MAX_STATE_BYTES, differentiable_gradients
 
-from .._plans.plan import LANES, Plan
+from .._plans.plan import Plan
+from .._torch.executor import Portable
 from .kernels import NO_GRADIENT, Kernels
 from .threads import in_threads
 
@@ -20,10 +22,9 @@ _NANOSECONDS_PER_THREAD = 60_000
 class Kernel(Kernels):
     description = "as a numba kernel"
 
-    def __init__(self, plan: Plan, second_order: Callable[..., list[Tensor | None]]) -> None:
-        """`second_order(inputs, weights, grad)` gives gradients that can be differentiated."""
+    def __init__(self, plan: Plan, portable: Portable) -> None:
         super().__init__(plan)
-        self.second_order = second_order
+        self.portable, self._layout = portable, lru_cache(maxsize=256)(plan.layout)
 
     def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
         return _apply_whole(inputs, weights, self)
@@ -53,21 +54,22 @@ class Kernel(Kernels):
         total: np.ndarray,
         backward: bool,
     ) -> None:
-        plan, kernel = self.plan, self.rows(x.dtype)
-        blocks = x.shape[0] * -(-x.shape[1] // LANES)
-        threads = int(blocks * plan.block_cost / _NANOSECONDS_PER_THREAD)
+        groups, rows, _ = x.shape
+        (arrays, width, time, values), kernel = self._layout(rows), self.rows(x.dtype)
+        blocks = groups * -(-rows // width)
+        threads = int(blocks * time / _NANOSECONDS_PER_THREAD)
         if threads > 2:
-            room = MAX_STATE_BYTES // (x.itemsize * LANES * plan.kernel_values)
+            room = MAX_STATE_BYTES // (x.itemsize * values)
             threads = min(threads // (1 if backward else 3), blocks, room, torch.get_num_threads())
         else:
             threads = 1
         if threads <= 1:
-            kernel(*plan.row_arrays, x, table, y, grad_x, total, backward, 0, blocks)
+            kernel(*arrays, x, table, y, grad_x, total, backward, 0, blocks)
             return
         # Fixed shares, added in a fixed order, make the result repeat bit for bit.
         shares = np.zeros((threads, *total.shape))
         edges = [blocks * thread // threads for thread in range(threads + 1)]
-        shared = (*plan.row_arrays, x, table, y, grad_x)
+        shared = (*arrays, x, table, y, grad_x)
         in_threads(
             kernel, [(*shared, s, backward, *edges[i : i + 2]) for i, s in enumerate(shares)]
         )
@@ -112,7 +114,7 @@ class _Whole(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         kernel, table, single = ctx.kept
         if torch.is_grad_enabled():
-            return *kernel.second_order(*ctx.saved_tensors, grad), None
+            return *differentiable_gradients(kernel.portable, ctx.saved_tensors, grad), None
         inputs, weights = ctx.saved_tensors
         x, w, grad_y = inputs.numpy(), weights.numpy(), grad.numpy()
         if single:
@@ -154,7 +156,7 @@ class _Rows(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         kernel, table = ctx.kept
         if torch.is_grad_enabled():
-            return *kernel.second_order(*ctx.saved_tensors, grad), None, None
+            return *differentiable_gradients(kernel.portable, ctx.saved_tensors, grad), None, None
         grad_x, grad_table = kernel.gradients(ctx.saved_tensors[0].numpy(), table, grad.numpy())
         return torch.from_numpy(grad_x), None, torch.from_numpy(grad_table), None
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._plans.density import BY_INPUT, BY_WEIGHT, FIXED
+from .._plans.plan import LANES
 from .._plans.steps import INDEX, SCALE
 from .._plans.targets import OUTPUT, STATE_INDEX
-from .jit import helper
 from .lanes import (
     add_to,
     angle_of,
@@ -13,6 +13,7 @@ from .lanes import (
     collect,
     locate,
     new_buffer,
+    next_outside,
     read_rows,
     start_outputs,
     write_cos_sin,
@@ -34,12 +35,6 @@ def weights_as_table(weights: np.ndarray, grad_table: np.ndarray, backward: bool
             table[group, index] = weights[group, index]
             table[group, -1] += 0.0 * weights[group, index]
     return table
-
-
-@helper
-def _next_outside(index: int, mask: int) -> int:
-    """The next index whose bits in `mask` are zero. Setting them first lets the carry skip them."""
-    return ((index | mask) + 1) & ~mask
 
 
 def rows(
@@ -68,7 +63,7 @@ def rows(
     trigonometry = new_buffer(x, 2 * len(angles) + 2)
     sums = new_buffer(x, (table.shape[1] - 1) * backward)
     for block in range(first, last):
-        group, row, count = locate(x, block)
+        group, row, count = locate(x, block, LANES)
         read_rows(x, group, row, count, inputs)
         clear(states, 0, size)
         for i in ground:
@@ -87,7 +82,7 @@ def rows(
                 target, source, i = new + offsets[e, _TARGET], old + offsets[e, _SOURCE], 0
                 while i < size:
                     add_to(states, target + i, entry * load(states, source + i))
-                    i = _next_outside(i, mask)
+                    i = next_outside(i, mask)
 
         if not backward:
             start_outputs(outputs, inputs, table[group, -1])
@@ -117,7 +112,7 @@ def rows(
                     grad = load(grads, target + i)
                     add_to(grads, old + source + i, entry * grad)
                     overlap += grad * load(states, p * size + source + i)
-                    i = _next_outside(i, mask)
+                    i = next_outside(i, mask)
                 slope += overlap * (cos * parts[e, _OF_SIN] - sin * parts[e, _OF_COS])
             if kind == BY_INPUT:
                 add_to(inputs, int(angles[k, INDEX]), slope * angles[k, SCALE])

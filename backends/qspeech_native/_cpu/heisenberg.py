@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._plans.heisenberg import FEATURE, PARENT
+from .._plans.plan import LANES
 from .._plans.steps import INDEX, SCALE
 from .._plans.tape import FACTOR, SLOT, SOURCE
 from .lanes import (
@@ -12,11 +13,11 @@ from .lanes import (
     angle_of,
     clear,
     collect,
-    input_trigonometry,
     locate,
     new_buffer,
     read_rows,
     start_outputs,
+    write_cos_sin,
     write_rows,
 )
 from .simd import load, store
@@ -88,9 +89,10 @@ def rows(
     sums = new_buffer(x, len(term_monomial) * backward)
     store(values, 0, 1.0)
     for block in range(first, last):
-        group, row, count = locate(x, block)
+        group, row, count = locate(x, block, LANES)
         read_rows(x, group, row, count, inputs)
-        input_trigonometry(angles, inputs, features)
+        for k in range(len(angles)):
+            write_cos_sin(angle_of(angles, k, load(inputs, int(angles[k, INDEX]))), features, 2 * k)
         for m in range(1, len(monomials)):
             store(
                 values,

@@ -49,6 +49,14 @@ def compile_rows(
     return _compile(function, signature)
 
 
+def compile_blocks(function: Callable[..., Any], dtype: np.dtype) -> Callable[..., Any]:
+    """Compile `blocks.run`."""
+    real = numba.from_dtype(dtype)
+    matrices, terms, states = real[:, ::1], real[:, :, :, ::1], real[:, :, ::1]
+    given = numba.int64[:, ::1], matrices, matrices, terms, states, states
+    return _compile(function, (*given, matrices, terms, states, numba.boolean, *[numba.int64] * 2))
+
+
 def compile_shots(function: Callable[..., Any], dtype: np.dtype) -> Callable[..., Any]:
     """Compile `function(probabilities, uniforms, shots, first, last)`."""
     real = numba.from_dtype(dtype)

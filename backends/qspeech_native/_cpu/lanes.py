@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._plans.plan import LANES
-from .._plans.steps import INDEX, OFFSET, SCALE
+from .._plans.steps import OFFSET, SCALE
 from .jit import helper
 from .simd import exceeds, load, rint, splat, store
 
@@ -37,11 +37,11 @@ def add_to(buffer: np.ndarray, index: int, value: Any) -> None:
 
 
 @helper
-def locate(x: np.ndarray, block: int) -> tuple[int, int, int]:
-    """A block's group, first row and number of rows."""
-    blocks = (x.shape[1] + LANES - 1) // LANES
-    row = block % blocks * LANES
-    return block // blocks, row, min(LANES, x.shape[1] - row)
+def locate(x: np.ndarray, block: int, width: int) -> tuple[int, int, int]:
+    """A block's group, first row and number of rows, which is at most `width`."""
+    blocks = (x.shape[1] + width - 1) // width
+    row = block % blocks * width
+    return block // blocks, row, min(width, x.shape[1] - row)
 
 
 @helper
@@ -111,7 +111,6 @@ def angle_of(angles: np.ndarray, k: int, value: Any) -> Any:
 
 
 @helper
-def input_trigonometry(angles: np.ndarray, inputs: np.ndarray, buffer: np.ndarray) -> None:
-    """For row k of an angle table, write cos θ and sin θ to vectors 2k and 2k + 1."""
-    for k in range(len(angles)):
-        write_cos_sin(angle_of(angles, k, load(inputs, int(angles[k, INDEX]))), buffer, 2 * k)
+def next_outside(index: int, mask: int) -> int:
+    """The next index whose bits in `mask` are zero. Setting them first lets the carry skip them."""
+    return ((index | mask) + 1) & ~mask

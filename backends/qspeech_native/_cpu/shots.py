@@ -63,7 +63,7 @@ def frequencies(
     chances, counts = new_buffer(probabilities, 2 * size), new_buffer(probabilities, 2 * size)
     sums = new_buffer(probabilities, 64 + 10 * int(shots**0.5))
     for block in range(first, last):
-        group, row, count = locate(probabilities, block)
+        group, row, count = locate(probabilities, block, LANES)
         read_rows(probabilities, group, row, count, chances[size * LANES :])
         for leaf in range(size, 2 * size):
             store(chances, leaf, load(chances, leaf) * is_above(load(chances, leaf), 0.0))

@@ -116,6 +116,18 @@ def is_above(typing: Any, vector: Any, bound: Any) -> Any:
     return vector(vector, bound), generate
 
 
+@intrinsic(prefer_literal=True)
+def swap_lanes(typing: Any, vector: Any, distance: Any) -> Any:
+    """Lane l takes the value of lane l XOR `distance`, which must be a constant."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sources = [lane ^ distance.literal_value for lane in range(LANES)]
+        order = ir.VectorType(ir.IntType(32), LANES)(sources)
+        return builder.shuffle_vector(values[0], values[0], order)
+
+    return vector(vector, distance), generate
+
+
 @intrinsic
 def parity(typing: Any, bits: Any) -> Any:
     """1 if an integer has an odd number of set bits, else 0."""

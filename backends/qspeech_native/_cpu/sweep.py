@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._plans.plan import LANES
 from .._plans.steps import INDEX, SCALE
 from .._plans.sweep import FIRST_ROW, LAST_ROW, N_SLOTS, RESULT
 from .._plans.tape import FACTOR, SLOT, SOURCE
@@ -46,7 +47,7 @@ def rows(
     store(factors, 0, 1.0)
     store(values, 0, 1.0)
     for block in range(first, last):
-        group, row, count = locate(x, block)
+        group, row, count = locate(x, block, LANES)
         read_rows(x, group, row, count, inputs)
         for k in range(len(angles)):
             if is_input[k] or block == first or row == 0:

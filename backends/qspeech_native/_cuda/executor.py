@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from qspeech_core import differentiable_gradients
+
 from .._torch.executor import Portable
 from .forms import Form
 
@@ -112,7 +114,11 @@ class _Rows(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weights, table = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return *ctx.fused.portable.gradients(inputs, weights, grad), None, None
+            return (
+                *differentiable_gradients(ctx.fused.portable, (inputs, weights), grad),
+                None,
+                None,
+            )
         of_table, of_inputs = torch.zeros_like(table), inputs.new_zeros(inputs.shape)
         ctx.fused.form.rows(inputs, grad, weights, table, (of_table, of_inputs))
         return of_inputs, None, of_table, None

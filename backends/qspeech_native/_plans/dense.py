@@ -15,21 +15,25 @@ from .steps import Map, as_map
 from .targets import outcome_maps, pauli_places
 
 BLOCK_QUBITS = 2
-_BLOCK_NANOSECONDS = 3.0
-"""For each number of a state that a block is applied to."""
 
 
-def block_cost(items: list[Block | Phases]) -> TorchCost:
+def block_cost(items: list[Block | Phases], in_kernel: bool) -> TorchCost:
     """What blocks cost for each number of the state, and to build their matrices."""
     count, length = table_size(items)
     per_row = sum(isinstance(item, Block) and item.input is not None for item in items)
+    applying = 20 * bool(items) if in_kernel else 8 * len(items) + 6 * per_row
     return TorchCost(
-        operations=(30 + 6 * length.bit_length()) * bool(items) + 8 * len(items) + 6 * per_row,
-        table_time=3000.0 * count * length,
-        row_time=_BLOCK_NANOSECONDS * len(items),
+        operations=(30 + 6 * length.bit_length()) * bool(items) + applying,
+        table_time=1500.0 * count * length,
+        row_time=0.9 * len(items) + 3 * bool(items) if in_kernel else 2.0 * len(items),
         table_values=3 * 16**BLOCK_QUBITS * count * length,
         row_values=len(items) + 2,
     )
+
+
+def has_block_kernel(n_qubits: int) -> bool:
+    """The kernel takes four of a block's vectors at once."""
+    return n_qubits > BLOCK_QUBITS
 
 
 def pauli_maps(encoded: Encoded) -> list[Map]:
@@ -63,22 +67,24 @@ class DenseHeisenberg(Plan):
         halves = _split_after_inputs(pauli_maps(encoded))
         self.forward, self.backward = (schedule(half, self.width) for half in halves)
         self.sizes = [3 if qubit in encoded.angles else 1 for qubit in range(program.n_qubits)]
-        there, back = block_cost(self.forward), block_cost(self.backward)
-        met = size if self.forward else prod(self.sizes)
-        self.torch_cost = cost = TorchCost(
-            operations=50 + 4 * program.n_qubits + there.operations + back.operations,
-            table_time=there.table_time + back.table_time + size * self.n_outputs * back.row_time,
-            row_time=met * (there.row_time + 0.1 * self.n_outputs) + 5 * met**0.5 * self.n_outputs,
-            table_values=there.table_values
-            + back.table_values
-            + size * self.n_outputs * back.row_values,
-            row_values=met * there.row_values
-            if self.forward
-            else int(met**0.5) * 4 * self.n_outputs,
-        )
-        require_memory(cost.table_values + cost.row_values)
+        self.torch_cost = self._cost(in_kernel=False)
+        require_memory(self.torch_cost.table_values + self.torch_cost.row_values)
+        self.block_kernel_cost = self._cost(True) if has_block_kernel(program.n_qubits) else None
         self.terms = pauli_places(program)
         self.outcome_maps = outcome_maps(program, from_paulis=True)
+
+    def _cost(self, in_kernel: bool) -> TorchCost:
+        there, back = (block_cost(half, in_kernel) for half in (self.forward, self.backward))
+        size, outputs = 4 ** len(self.sizes), self.n_outputs
+        met = size if self.forward else prod(self.sizes)
+        partial_sums = int(met**0.5) * outputs
+        return TorchCost(
+            operations=50 + 4 * len(self.sizes) + there.operations + back.operations,
+            table_time=there.table_time + back.table_time + size * outputs * back.row_time,
+            row_time=met * (there.row_time + 0.05 * outputs) + 2.5 * partial_sums,
+            table_values=there.table_values + back.table_values + size * outputs * back.row_values,
+            row_values=met * there.row_values if self.forward else 4 * partial_sums,
+        )
 
     def __str__(self) -> str:
         return f"{self.name} ({len(self.backward)} blocks once, {len(self.forward)} for each row)"

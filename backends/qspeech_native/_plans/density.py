@@ -10,13 +10,14 @@ import numpy as np
 from qspeech_core import Input, Parameter, Program
 
 from .blocks import schedule
-from .dense import BLOCK_QUBITS, block_cost, pauli_maps
+from .dense import BLOCK_QUBITS, block_cost, has_block_kernel, pauli_maps
 from .encoding import Encoded
-from .plan import Plan, refuse_states, require_memory
+from .plan import Plan, TorchCost, refuse_states, require_memory
 from .steps import Map, Rotation, angle_table, as_map, cleaned, steps, transfer
 from .targets import outcome_maps, pauli_index, pauli_places
 
 FIXED, BY_INPUT, BY_WEIGHT = range(3)
+_CACHED_VALUES = 2**16
 
 
 def _merged_maps(program: Program) -> list[Map]:
@@ -85,13 +86,8 @@ class DensityMatrix(Plan):
         size, self.width = 4**program.n_qubits, min(BLOCK_QUBITS, program.n_qubits)
         require_memory(size)
         self.blocks = schedule(pauli_maps(encoded), self.width)
-        each = block_cost(self.blocks)
-        self.torch_cost = replace(
-            each,
-            operations=each.operations + 30 + 4 * program.n_qubits,
-            row_time=size * each.row_time,
-            row_values=size * each.row_values,
-        )
+        self.torch_cost = self._cost(in_kernel=False)
+        self.block_kernel_cost = self._cost(True) if has_block_kernel(program.n_qubits) else None
         require_memory(self.torch_cost.row_values)
         self.maps = _merged_maps(program)
         # Noise cannot be undone stably, so the backward pass needs every state on the way.
@@ -100,7 +96,19 @@ class DensityMatrix(Plan):
         self.outcome_maps = outcome_maps(program, from_paulis=True)
         self.row_arrays = _row_arrays(program.n_qubits, self.maps, self.terms)
         entries = sum(np.count_nonzero(m.parts.any(0)) / m.parts.shape[1] for m in self.maps)
-        self.block_cost = 4.0 * size * (entries + 1)
+        self.block_cost = (
+            (3.0 if self.kernel_values < _CACHED_VALUES else 6.0) * size * (entries + 1)
+        )
+        self.block_cost += 50.0 * len(self.maps) + 10.0 * len(self.row_arrays[1])
+
+    def _cost(self, in_kernel: bool) -> TorchCost:
+        each, n_qubits = block_cost(self.blocks, in_kernel), self.encoded.program.n_qubits
+        return replace(
+            each,
+            operations=each.operations + 30 + 4 * n_qubits,
+            row_time=4**n_qubits * each.row_time + 250 * len(self.blocks),
+            row_values=4**n_qubits * each.row_values,
+        )
 
     def __str__(self) -> str:
         return f"{self.name} ({len(self.maps)} steps)"

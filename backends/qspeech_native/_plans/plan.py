@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,6 +55,15 @@ class TorchCost:
         )
 
 
+class Layout(NamedTuple):
+    """How a row kernel takes a call: its plan's arrays, and each block's rows, time and numbers."""
+
+    arrays: tuple[np.ndarray, ...]
+    rows: int
+    time: float
+    values: int
+
+
 class Plan:
     """One method's form of a program.
 
@@ -62,7 +73,7 @@ class Plan:
 
     name: str
     n_outputs: int
-    row_arrays: tuple[np.ndarray, ...]
+    row_arrays: tuple[np.ndarray, ...] = ()
     """The plan as the row kernel reads it."""
     table_arrays: tuple[np.ndarray, ...] = ()
     """The plan as the table kernel reads it."""
@@ -73,8 +84,18 @@ class Plan:
     kernel_values = 0
     """Numbers that the row kernel holds for each lane."""
     torch_cost: TorchCost
+    block_kernel_cost: TorchCost | None = None
+    """For a plan whose blocks of Pauli values a kernel can apply, amid torch's other work."""
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.row_arrays, LANES, self.block_cost, LANES * self.kernel_values)
+
+    def layout(self, rows: int) -> Layout:
+        return self._layout
 
     def kernel_time(self, groups: int, rows: int) -> float:
-        if 4 * LANES * self.kernel_values > MAX_STATE_BYTES:
+        layout = self.layout(rows)
+        if 4 * layout.values > MAX_STATE_BYTES:
             return math.inf
-        return groups * (self.table_cost + max(1, -(-rows // LANES)) * self.block_cost)
+        return groups * (self.table_cost + max(1, -(-rows // layout.rows)) * layout.time)

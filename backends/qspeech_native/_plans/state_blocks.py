@@ -52,7 +52,7 @@ def state_cost(items: list[Block | Phases], n_qubits: int, n_bases: int) -> Torc
         + 30 * phases
         + 10 * n_bases,
         table_time=8000.0 * count * length,
-        row_time=size * (5.0 * (count + readers) + 12.0 * phases),
+        row_time=size * (3.0 * (count + readers) + 8.0 * phases),
         table_values=3 * 4 ** (BLOCK_QUBITS + 1) * count * length,
         row_values=size * (count + 3 * phases + readers + 2),
     )

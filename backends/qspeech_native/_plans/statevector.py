@@ -14,15 +14,16 @@ import numpy as np
 
 from qspeech_core import Gate, Input, Program, Unitary, measurement_bases, pauli_matrix
 
-from .plan import LANES, Plan, UnsuitableError, require_memory
+from .plan import LANES, Layout, Plan, UnsuitableError, require_memory
 from .state_blocks import BLOCK_QUBITS, state_blocks, state_cost, without_phase
 from .steps import Rotation, Step, angle_table, pauli_rotations, steps
 from .targets import observable_terms, outcome_maps
 
 # A pass is (kind, flip mask, sign mask, number of Ys, its table entry or input angle, amplitudes).
 FUSED, WEIGHT_ROTATION, INPUT_ROTATION, CZ = range(4)
-SIZE, LOADED, READS_STATE = range(3)
-"""The sizes: 2ⁿ, how many amplitudes are loaded, and 1 if the outputs are the amplitudes."""
+SIZE, LOADED, READS_STATE, SPREAD = range(4)
+"""2ⁿ; the loaded amplitudes; 1 if the outputs are the amplitudes; and the index bits in lanes."""
+_CACHED_ENTRIES = 4096
 _NO_WEIGHT = -1
 ENTRY, WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, QUATERNION = range(5)
 """The columns of a factor. The last four are a fixed gate's quaternion, or a rotation's axis."""
@@ -152,7 +153,7 @@ class _Planner:
             np.array(masks, dtype=np.int64).reshape(-1, 4),
             np.array([coefficient for _, _, coefficient in terms], dtype=float),
             outcomes,
-            np.array([2**program.n_qubits, program.n_amplitudes, program.reads_state]),
+            np.array([2**program.n_qubits, program.n_amplitudes, program.reads_state, 0]),
         )
 
 
@@ -172,14 +173,29 @@ class StateVector(Plan):
         self.outcome_maps = outcome_maps(program, from_paulis=False)
         planner = _Planner(program)
         self.row_arrays, self.table_arrays = planner.row_arrays(), planner.table_arrays()
-        passes, angles, terms = self.row_arrays[:3]
+        passes = self.row_arrays[0]
         self.n_passes = len(passes)
-        amplitudes = sum(active * (1 if kind == CZ else 5) for kind, *_, active in passes.tolist())
+        self._pass_sizes, self._are_cz = passes[:, -1], passes[:, 0] == CZ
         self.table_cost = 80.0 * len(planner.factors)
-        self.block_cost = amplitudes + 2.0 * size * (len(terms) + 2) + 70.0 * len(angles)
-        self.block_cost += 40.0 * program.n_amplitudes
+        self._layouts = list(map(self._spread_over, range(min(4, program.n_qubits) + 1)))
+        self.block_cost = self._layouts[0].time
         self.blocks = state_blocks(steps(program, BLOCK_QUBITS), program.n_qubits)
         self.torch_cost = state_cost(self.blocks, program.n_qubits, len(measurement_bases(program)))
+
+    def _spread_over(self, spread: int) -> Layout:
+        """With this many bits of an amplitude's index in the lanes, beside fewer rows."""
+        *arrays, sizes = self.row_arrays
+        angles, terms, _, outcomes = arrays[1:]
+        entries = sizes[SIZE] >> spread
+        each_pass = np.maximum(1, self._pass_sizes >> spread) * np.where(self._are_cz, 2, 7) + 30
+        time = (each_pass.sum() + (2 * entries + 10) * (len(terms) + 1)) * (1 + 0.05 * spread)
+        time *= 1.15 if entries > _CACHED_ENTRIES else 1
+        time += 70 * len(angles) + (4 + (36 >> spread)) * (sizes[LOADED] + len(outcomes))
+        own = np.append(sizes[:SPREAD], spread)
+        return Layout((*arrays, own), LANES >> spread, float(time), 4 * LANES * int(entries))
+
+    def layout(self, rows: int) -> Layout:
+        return min(self._layouts, key=lambda each: -(-rows // each.rows) * each.time)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.n_passes} fused gates)"

@@ -18,6 +18,7 @@ from .._plans.statevector import StateVector
 from .._plans.sweep import Sweep
 from .density import PortableDenseHeisenberg, PortableDensityMatrix
 from .heisenberg import PortablePolynomial, PortableSweep
+from .register import Blocks
 from .statevector import PortableStateVector
 
 _CHUNK_VALUES = 2**26
@@ -33,14 +34,17 @@ _recomputed = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 class Portable:
-    description = "in plain torch"
+    """`blocks` may give a plan on Pauli values another way to apply its blocks."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, blocks: type[Blocks] | None = None) -> None:
+        self.plan, self._options = plan, {"blocks": blocks} if blocks else {}
+        self.description = (
+            "in torch, with a numba kernel for its blocks" if blocks else "in plain torch"
+        )
 
     @cached_property
     def _form(self) -> Any:
-        return _FORMS[type(self.plan)](self.plan)
+        return _FORMS[type(self.plan)](self.plan, **self._options)
 
     def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
         if weights.ndim == 1:
@@ -67,11 +71,3 @@ class Portable:
             return torch.cat([_recomputed(at_once, x) for x in inputs.split(chunk, 1)], 1)
 
         return outputs
-
-    def gradients(self, inputs: Tensor, weights: Tensor, grad: Tensor) -> list[Tensor | None]:
-        """For `create_graph=True`: a kernel's gradients, in a form that can be differentiated."""
-        # Views make these distinct nodes, in case the inputs were computed from the weights.
-        x, w = inputs.view_as(inputs), weights.view_as(weights)
-        wanted = [tensor for tensor in (x, w) if tensor.requires_grad]
-        found = iter(torch.autograd.grad(self(x, w), wanted, grad, create_graph=True))
-        return [next(found) if tensor.requires_grad else None for tensor in (x, w)]

@@ -71,32 +71,36 @@ class Blocks:
         order = np.arange(length).reshape([2] * (length.bit_length() - 1)).T.ravel()
         self.parts = Constant(parts[:, 0, 0] if self.is_fixed else parts[:, order].swapaxes(0, 1))
         self.weights = Angles.of(angles[:, order].T.ravel())
-        self.inputs = Angles.of(block.input for block in blocks if block.input is not None)
-        self.with_input = [block for block in blocks if block.input is not None]
+        driven = {block: block.input for block in blocks if block.input is not None}
+        self.inputs = Angles.of(driven.values())
+        self.inputs_of = {block: number for number, block in enumerate(driven)}
 
-    def at(self, weights: Tensor) -> Sequence[Tensor]:
-        """The matrices (G, d, d): one for a block, or three for a block with an input."""
+    def at(self, weights: Tensor) -> Tensor:
+        """The matrices (·, G, d, d): one for a block, or three for a block with an input."""
         parts = self.parts.like(weights)
         if self.is_fixed:
-            return parts[:, None].unbind()
+            return parts[:, None]
         length, count, _, *shape = parts.shape
         terms = self.weights.trigonometry(weights).transpose(0, 1)
         product = torch.bmm(terms, parts.flatten(3).flatten(0, 1)).view(-1, *shape)
         for _ in range(length.bit_length() - 1):
             earlier, later = product.chunk(2)
             product = torch.bmm(later, earlier)
-        return product.view(count, len(weights), *shape).unbind()
+        return product.view(count, len(weights), *shape)
 
-    def run(self, state: State, matrices: Sequence[Tensor], inputs: Tensor | None = None) -> State:
+    def run(self, state: State, matrices: Tensor, inputs: Tensor | None = None) -> State:
         """Apply all the blocks in turn. `inputs` are needed if any of them takes one."""
-        terms = {}
-        if self.with_input and inputs is not None:
-            columns = self.inputs.trigonometry(inputs).unbind(2)
-            terms = dict(zip(self.with_input, columns, strict=True))
+        if inputs is None or not self.inputs_of:
+            return self.apply(state, matrices, matrices.new_empty(1, 1, 0, 3))
+        return self.apply(state, matrices, self.inputs.trigonometry(inputs))
+
+    def apply(self, state: State, matrices: Tensor, terms: Tensor) -> State:
+        """`terms` (G, R, ·, 3) are (1, cos θ, sin θ) for each block that takes an input."""
+        each_matrix, each_input = matrices.unbind(), terms.unbind(2)
         for block, place in self.places.items():
-            matrix = matrices[place]
-            if block in terms:
-                parts = torch.stack(list(matrices[place : place + 3]), 1)
-                matrix = (terms[block] @ parts.flatten(2)).unflatten(2, parts.shape[2:])
+            matrix = each_matrix[place]
+            if block in self.inputs_of:
+                parts, own = torch.stack(each_matrix[place : place + 3], 1), self.inputs_of[block]
+                matrix = (each_input[own] @ parts.flatten(2)).unflatten(2, parts.shape[2:])
             state = state.times(matrix, self.axes[block])
         return state

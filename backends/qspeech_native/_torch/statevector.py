@@ -85,7 +85,7 @@ class PortableStateVector:
         return State(padded.unflatten(1, [2] * (len(qubits) + 1)), axes)
 
     def at(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        blocks, matrices = self.blocks, self.blocks.at(weights)
+        blocks, matrices = self.blocks, self.blocks.at(weights).unbind()
 
         def outputs(inputs: Tensor) -> Tensor:
             state = self._start(inputs)
