@@ -141,8 +141,9 @@ class IbmDevice(Device):
     def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
         key = gate.name, gate.qubits
         if key not in self._channels:
-            errors = basic_device_gate_errors(self.properties_of(gate.qubits))
-            for name, qubits, error in errors:
+            alone = self.properties_of(gate.qubits)
+            alone.gates = [each for each in alone.gates if (each.gate, tuple(each.qubits)) == key]
+            for name, qubits, error in basic_device_gate_errors(alone):
                 kraus = compose_kraus([np.array(Kraus(error).data)])
                 self._channels[name, tuple(qubits)] = [Channel(tuple(qubits[::-1]), kraus)]
         return self._channels.setdefault(key, [])

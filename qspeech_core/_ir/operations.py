@@ -71,7 +71,7 @@ def fold(gates: Iterable[Gate | Unitary], scale: int) -> list[Gate | Unitary]:
     folded: list[Gate | Unitary] = []
     for gate in gates:
         folded.append(gate)
-        if len(gate.qubits) == 2:
+        if len(gate.qubits) == 2 and scale > 1:
             folded += [inverse(gate), gate] * (scale // 2)
     return folded
 

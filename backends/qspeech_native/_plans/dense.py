@@ -9,7 +9,7 @@ from dataclasses import replace
 from math import prod
 
 from .blocks import Block, Phases, schedule, table_size
-from .encoding import Encoded
+from .encoding import Encoded, takes_input
 from .plan import Plan, TorchCost, refuse_states, require_memory
 from .steps import Map, as_map
 from .targets import outcome_maps, pauli_places
@@ -29,6 +29,11 @@ def block_cost(items: list[Block | Phases], in_kernel: bool) -> TorchCost:
         table_values=3 * 16**BLOCK_QUBITS * count * length,
         row_values=len(items) + 2,
     )
+
+
+def fewest_blocks(encoded: Encoded) -> int:
+    """A bound that is quick to find, since a block takes one input at most."""
+    return max(1, sum(map(takes_input, encoded.rest)))
 
 
 def has_block_kernel(n_qubits: int) -> bool:
@@ -62,7 +67,7 @@ class DenseHeisenberg(Plan):
         refuse_states(program)
         self.encoded, self.n_outputs = encoded, program.circuit.n_outputs
         size = 4**program.n_qubits
-        require_memory(size * self.n_outputs)
+        require_memory(size * max(self.n_outputs, fewest_blocks(encoded)))
         self.width = min(BLOCK_QUBITS, program.n_qubits)
         halves = _split_after_inputs(pauli_maps(encoded))
         self.forward, self.backward = (schedule(half, self.width) for half in halves)

@@ -10,7 +10,7 @@ import numpy as np
 from qspeech_core import Input, Parameter, Program
 
 from .blocks import schedule
-from .dense import BLOCK_QUBITS, block_cost, has_block_kernel, pauli_maps
+from .dense import BLOCK_QUBITS, block_cost, fewest_blocks, has_block_kernel, pauli_maps
 from .encoding import Encoded
 from .plan import Plan, TorchCost, refuse_states, require_memory
 from .steps import Map, Rotation, angle_table, as_map, cleaned, steps, transfer
@@ -84,7 +84,7 @@ class DensityMatrix(Plan):
         refuse_states(program)
         self.encoded, self.n_outputs = encoded, program.circuit.n_outputs
         size, self.width = 4**program.n_qubits, min(BLOCK_QUBITS, program.n_qubits)
-        require_memory(size)
+        require_memory(size * fewest_blocks(encoded))
         self.blocks = schedule(pauli_maps(encoded), self.width)
         self.torch_cost = self._cost(in_kernel=False)
         self.block_kernel_cost = self._cost(True) if has_block_kernel(program.n_qubits) else None

@@ -1,6 +1,7 @@
 """Pulling Pauli strings back through steps, while recording how their coefficients arise."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +12,30 @@ from .targets import Term
 _QUBITS_IN_WORD = 31
 _SCANS_IN_A_SORT = 16
 """Looking at a term is about this much cheaper than splitting it and merging its parts."""
+
+
+class _Action:
+    """A `transfer` matrix as lists of its entries, sorted by the code that they start from.
+
+    Attributes:
+        is_simple: Whether a code goes to one other, which nothing else reaches. Such terms are
+            changed in place, by `simple_changes` and `simple_scales`.
+    """
+
+    def __init__(self, parts: np.ndarray) -> None:
+        old, self.part, new = np.nonzero(parts.transpose(1, 0, 2))
+        self.changes, self.scales = old ^ new, parts[self.part, old, new]
+        self.fan_out = np.bincount(old, minlength=parts.shape[1])
+        self.first = np.cumsum(self.fan_out) - self.fan_out
+        links, codes = np.count_nonzero(parts, axis=0), np.arange(parts.shape[1])
+        targets = links.argmax(1)
+        self.is_simple = (self.fan_out == 1) & (links.sum(0)[targets] == 1) & parts[0].any(1)
+        self.simple_changes, self.simple_scales = codes ^ targets, parts[0, codes, targets]
+
+
+@lru_cache(maxsize=1024)
+def _action(parts: bytes, size: int) -> _Action:
+    return _Action(np.frombuffer(parts).reshape(-1, size, size))
 
 
 class Propagation:
@@ -58,19 +83,15 @@ class Propagation:
         if len(qubits) == 2:
             local = 4 * local + self.codes(qubits[1])
         self.work += len(local) / _SCANS_IN_A_SORT
-        # A code that goes to one other, which nothing else reaches, is changed in place.
-        links = np.count_nonzero(parts, axis=0)
-        targets = links.argmax(1)
-        is_simple = (links.sum(1) == 1) & (links.sum(0)[targets] == 1) & parts[0].any(1)
-        stays = is_simple[local]
-        split = None if stays.all() else self._split(qubits, parts, cosine, local, ~stays)
+        action = _action(parts.tobytes(), parts.shape[-1])
+        stays = action.is_simple[local]
+        split = None if stays.all() else self._split(qubits, action, cosine, local, ~stays)
         if split is not None:
             kept = np.flatnonzero(stays)
             self.keys, self.slots = self.keys.take(kept, 1), self.slots[kept]
             self.scales, local = self.scales[kept], local[kept]
-        codes = np.arange(len(targets))
-        _flip(self.keys, qubits, codes ^ targets, local)
-        self.scales *= parts[0, codes, targets][local]
+        _flip(self.keys, qubits, action.simple_changes, local)
+        self.scales *= action.simple_scales[local]
         if split is not None:
             own = self.keys, self.slots, self.scales
             pairs = zip(own, split, strict=True)
@@ -79,26 +100,24 @@ class Propagation:
     def _split(
         self,
         qubits: Sequence[int],
-        parts: np.ndarray,
+        action: _Action,
         cosine: int,
         local: np.ndarray,
         chosen: np.ndarray,
     ) -> tuple[np.ndarray, ...]:
         """The keys, slots and scales that the chosen terms become."""
-        old, part, new = np.nonzero(parts.transpose(1, 0, 2))
-        fan_out = np.bincount(old, minlength=parts.shape[1])
         local = local[chosen]
-        counts = fan_out[local]
+        counts = action.fan_out[local]
         source = np.repeat(np.flatnonzero(chosen), counts)
-        first_entry = (np.cumsum(fan_out) - fan_out)[local] - (np.cumsum(counts) - counts)
+        first_entry = action.first[local] - (np.cumsum(counts) - counts)
         entry = np.repeat(first_entry, counts) + np.arange(len(source))
         keys = self.keys.take(source, 1)
-        _flip(keys, qubits, old ^ new, entry)
+        _flip(keys, qubits, action.changes, entry)
         self.work += len(source) * (1 + len(keys)) / 2
-        scales = self.scales[source] * parts[part, old, new][entry]
+        scales = self.scales[source] * action.scales[entry]
         if not len(source):
             return keys, self.slots[source], scales
-        factors = np.where(part > 0, cosine + part - 1, 0)[entry]
+        factors = np.where(action.part > 0, cosine + action.part - 1, 0)[entry]
         return self._merged(keys, self.slots[source], scales, factors)
 
     def _merged(self, keys: np.ndarray, *columns: np.ndarray) -> tuple[np.ndarray, ...]:
