@@ -18,6 +18,7 @@ nav:
   - inputs.md
   - speed.md
   - architecture.md
+  - engine.md
   - api.md
   - contributing.md
 validation:

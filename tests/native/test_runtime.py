@@ -105,3 +105,16 @@ print([name for name in ("qiskit", "pennylane", "cirq", "lightning", "av") if na
         [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ
     )
     assert done.stdout.strip() == "[]", done.stderr
+
+
+def test_1024_qubits_plan_and_match_the_analytic_value():
+    circuit = get_template("low_qubit", 1024).circuit
+    x = 0.02 * torch.randn(2, 1024, dtype=torch.float64)
+    found = run(circuit, x, torch.zeros(3072, dtype=torch.float64))
+    assert_close(found[:, 1:], x.cos().cumprod(1)[:, 1:])
+
+
+def test_noise_on_a_deep_circuit_is_pulled_back_once():
+    noisy = get_backend(noise=Noise(depolarizing_2q=0.02, amplitude_damping=0.01))
+    assert explain(get_template("low_qubit", 7, 5).circuit, noisy).startswith("dense Heisenberg")
+    assert explain(get_template("low_qubit", 40, 2).circuit).startswith("Heisenberg sweep")
