@@ -92,7 +92,7 @@ def qspeech_devices() -> dict[str, Any]:
     return {"fake_*": _ibm_device, "ibm_*": _ibm_device}
 
 
-def _import_qasm(
+def _openqasm(
     source: Any, inputs: Any = None, weights: Any = None, observables: Any = None
 ) -> Imported:
     require_extra("qiskit", "qiskit", "qiskit_qasm3_import")
@@ -106,5 +106,5 @@ def qspeech_importers() -> dict[str, Any]:
     return {
         "qiskit": "qspeech_qiskit._import_circuit:import_qiskit",
         "qiskit_machine_learning": "qspeech_qiskit._import_network:import_network",
-        "openqasm": _import_qasm,
+        "openqasm": _openqasm,
     }

@@ -195,7 +195,7 @@ def test_download_checks_the_digest(words, tmp_path, monkeypatch):
         ("epochs: many", "'epochs' cannot be 'many'"),
         ("preset: papr", "did you mean 'paper'"),
         ("noise: readout=2", "probability"),
-        ("n_qubits: 40\ntemplate: reuploading\ndepth: 2", "no method can simulate"),
+        ("n_qubits: 40\ntemplate: reuploading\ndepth: 4", "no method can simulate"),
         ("quantum_blocks: 4, 5", "some of 1 to 4"),
         ("- epochs", "key: value"),
     ],
