@@ -99,7 +99,9 @@ def layer_rows() -> Iterator[list[str]]:
             with set_backend(layer, BatchedPennyLane()):
                 slow = medians(step(layer, inputs))[0]
             ours, without = medians(step(layer, inputs), bare)
-            yield [*cells, f"{slow / ours:.0f}x", f"{without / ours:.0%}"]
+            # A recurrent control runs the torch cell, and so is no part of the layer's own time.
+            share = "" if quantum in (QGRU, QLSTM) else f"{without / ours:.0%}"
+            yield [*cells, f"{slow / ours:.0f}x", share]
 
 
 def model_rows() -> Iterator[list[str]]:

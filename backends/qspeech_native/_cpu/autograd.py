@@ -101,26 +101,25 @@ class _Whole(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weights: Tensor, kernel: Kernel) -> Tensor:
         ctx.save_for_backward(inputs, weights)
-        x, w = inputs.numpy(), weights.numpy()
+        x, w = inputs.numpy(), weights.numpy().astype(np.float64, order="C")
         single = w.ndim == 1
         if single:
             x, w = x[None], w[None]
         table = kernel.tabulate(w)
-        ctx.kept = kernel, table, single
+        ctx.kept = kernel, w, table, single
         y = kernel.outputs(x, table)
         return torch.from_numpy(y[0] if single else y)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        kernel, table, single = ctx.kept
+        kernel, w, table, single = ctx.kept
         if torch.is_grad_enabled():
             return *differentiable_gradients(kernel.portable, ctx.saved_tensors, grad), None
-        inputs, weights = ctx.saved_tensors
-        x, w, grad_y = inputs.numpy(), weights.numpy(), grad.numpy()
+        x, grad_y = ctx.saved_tensors[0].numpy(), grad.numpy()
         if single:
-            x, w, grad_y = x[None], w[None], grad_y[None]
+            x, grad_y = x[None], grad_y[None]
         grad_x, grad_table = kernel.gradients(x, table, grad_y)
-        grad_w = kernel.weight_gradient(w, grad_table).astype(w.dtype)
+        grad_w = kernel.weight_gradient(w, grad_table).astype(x.dtype)
         if single:
             grad_x, grad_w = grad_x[0], grad_w[0]
         return torch.from_numpy(grad_x), torch.from_numpy(grad_w), None

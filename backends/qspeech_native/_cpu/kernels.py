@@ -50,10 +50,10 @@ class Kernels:
 
     def tabulate(self, weights: np.ndarray) -> np.ndarray:
         """The float64 table. Its last column is NaN where a weight is, and otherwise zero."""
-        weights = weights.astype(np.float64, order="C")
+        weights = np.ascontiguousarray(weights, np.float64)
         return self._table(*self.plan.table_arrays, weights, NO_GRADIENT, False)
 
     def weight_gradient(self, weights: np.ndarray, table_gradient: np.ndarray) -> np.ndarray:
         """The weights' float64 gradient, from what the row kernel accumulated."""
-        weights = weights.astype(np.float64, order="C")
+        weights = np.ascontiguousarray(weights, np.float64)
         return self._table(*self.plan.table_arrays, weights, table_gradient, True)
