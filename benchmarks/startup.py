@@ -70,7 +70,7 @@ def rows() -> Iterator[tuple[str, str]]:
     yield "Importing `qspeech_layers` after torch", f"{printed(IMPORT):.2f} s"
     with tempfile.TemporaryDirectory() as empty:
         yield (
-            "Compiling every kernel, in both precisions",
+            "Compiling three circuits' kernels, in both precisions",
             f"{printed(COMPILE, NUMBA_CACHE_DIR=empty):.1f} s",
         )
         yield "Loading them in a later process", f"{printed(COMPILE, NUMBA_CACHE_DIR=empty):.1f} s"

@@ -13,7 +13,7 @@ from qspeech_core import MAX_STATE_BYTES, differentiable_gradients
 from .._plans.plan import Plan
 from .._torch.executor import Portable
 from .kernels import NO_GRADIENT, Kernels
-from .threads import in_threads
+from .threads import in_threads, spans
 
 # Waking another thread takes tens of microseconds, so it must have more work than that.
 _NANOSECONDS_PER_THREAD = 60_000
@@ -68,11 +68,11 @@ class Kernel(Kernels):
             return
         # Fixed shares, added in a fixed order, make the result repeat bit for bit.
         shares = np.zeros((threads, *total.shape))
-        edges = [blocks * thread // threads for thread in range(threads + 1)]
-        shared = (*arrays, x, table, y, grad_x)
-        in_threads(
-            kernel, [(*shared, s, backward, *edges[i : i + 2]) for i, s in enumerate(shares)]
+        shared, calls = (
+            (*arrays, x, table, y, grad_x),
+            zip(shares, spans(blocks, threads), strict=True),
         )
+        in_threads(kernel, [(*shared, share, backward, *span) for share, span in calls])
         total += shares.sum(0)
 
 

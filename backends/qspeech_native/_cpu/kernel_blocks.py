@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch import Tensor
 from qspeech_core import differentiable_gradients
 
 from .._torch.register import ROWS, Blocks, State
-from .threads import in_threads
+from .threads import in_threads, spans
 
 _VALUES_PER_THREAD = 100_000
 
@@ -69,9 +68,8 @@ def _launch(
     threads = max(1, min(work, groups * rows, torch.get_num_threads()))
     shares = np.zeros((threads, *by_columns.shape), starts.dtype)
     of_terms, of_starts = np.empty_like(terms), np.empty_like(starts) if backward else starts
-    edges = [groups * rows * thread // threads for thread in range(threads + 1)]
     shared = table, by_columns, by_rows, terms, starts, ends
-    calls = zip(shares, pairwise(edges), strict=True)
+    calls = zip(shares, spans(groups * rows, threads), strict=True)
     in_threads(
         _kernel(starts.dtype),
         [(*shared, share, of_terms, of_starts, backward, *span) for share, span in calls],

@@ -1,7 +1,6 @@
 """Shots on the CPU."""
 
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._plans.plan import LANES
-from .threads import in_threads
+from .threads import in_threads, spans
 
 MAX_KERNEL_SHOTS = 2**16
 """The kernel's time grows with the root of the shots. Above this, torch's sampler is quicker."""
@@ -31,8 +30,7 @@ def sample_in_place(probabilities: Tensor, shots: int, rng: np.random.Generator)
     blocks = groups * -(-rows // LANES)
     uniforms = rng.random(blocks * LANES * (size - 1), values.dtype)
     threads = max(1, min(len(uniforms) // _DRAWS_PER_THREAD, torch.get_num_threads()))
-    edges = [blocks * thread // threads for thread in range(threads + 1)]
     in_threads(
-        _kernel(values.dtype), [(values, uniforms, shots, *each) for each in pairwise(edges)]
+        _kernel(values.dtype), [(values, uniforms, shots, *each) for each in spans(blocks, threads)]
     )
     return probabilities

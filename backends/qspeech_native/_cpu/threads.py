@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 
@@ -22,3 +23,8 @@ def in_threads(function: Callable[..., None], calls: Sequence[tuple[Any, ...]]) 
     function(*calls[0])
     for other in others:
         other.result()
+
+
+def spans(count: int, threads: int) -> list[tuple[int, int]]:
+    """The first and last of `count` tasks for each thread. Equal shares make results repeat."""
+    return list(pairwise(count * thread // threads for thread in range(threads + 1)))
