@@ -28,8 +28,8 @@ class AerBackend(ProgramBackend):
     extra = ("qiskit", "qiskit_aer")
 
     def loads_amplitudes(self, n_qubits: int) -> bool:
-        # Each row that is loaded needs a circuit of its own, which costs more than a few gates.
-        return n_qubits >= 6 and super().loads_amplitudes(n_qubits)
+        # Each row that is loaded needs a circuit of its own, which costs about 500 gates' time.
+        return n_qubits >= 8 and super().loads_amplitudes(n_qubits)
 
     def load(self, program: Program) -> Executable:
         from ._aer import AerExecutable

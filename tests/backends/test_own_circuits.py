@@ -24,6 +24,7 @@ from qspeech_core import (
     Weight,
     decompose,
     get_backend,
+    get_template,
     import_circuit,
     run,
 )
@@ -189,3 +190,10 @@ def test_only_an_exact_simulator_gives_the_state(name):
     assert_close(state.unflatten(-1, (-1, 2)).square().sum(-1), probabilities)
     with pytest.raises(BackendError, match="only an exact simulator"):
         run(circuit.measuring(Measurement.state()), x, w, get_backend(name, shots=10))
+
+
+def test_aer_loads_many_amplitudes():
+    circuit = get_template("amplitude", 8).circuit
+    x, w = (tensor.detach() for tensor in random_arguments(circuit))
+    assert get_backend("aer").loads_amplitudes(8)
+    assert_close(run(circuit, x, w, "aer"), run(circuit, x, w, "pennylane"))
