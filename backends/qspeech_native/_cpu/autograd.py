@@ -68,10 +68,8 @@ class Kernel(Kernels):
             return
         # Fixed shares, added in a fixed order, make the result repeat bit for bit.
         shares = np.zeros((threads, *total.shape))
-        shared, calls = (
-            (*arrays, x, table, y, grad_x),
-            zip(shares, spans(blocks, threads), strict=True),
-        )
+        shared = *arrays, x, table, y, grad_x
+        calls = zip(shares, spans(blocks, threads), strict=True)
         in_threads(kernel, [(*shared, share, backward, *span) for share, span in calls])
         total += shares.sum(0)
 

@@ -17,7 +17,7 @@ from .targets import outcome_maps, pauli_places
 BLOCK_QUBITS = 2
 
 
-def block_cost(items: list[Block | Phases], in_kernel: bool) -> TorchCost:
+def cost_of_blocks(items: list[Block | Phases], in_kernel: bool) -> TorchCost:
     """What blocks cost for each number of the state, and to build their matrices."""
     count, length = table_size(items)
     per_row = sum(isinstance(item, Block) and item.input is not None for item in items)
@@ -79,7 +79,7 @@ class DenseHeisenberg(Plan):
         self.outcome_maps = outcome_maps(program, from_paulis=True)
 
     def _cost(self, in_kernel: bool) -> TorchCost:
-        there, back = (block_cost(half, in_kernel) for half in (self.forward, self.backward))
+        there, back = (cost_of_blocks(half, in_kernel) for half in (self.forward, self.backward))
         size, outputs = 4 ** len(self.sizes), self.n_outputs
         met = size if self.forward else prod(self.sizes)
         partial_sums = int(met**0.5) * outputs

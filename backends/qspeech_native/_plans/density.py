@@ -10,7 +10,7 @@ import numpy as np
 from qspeech_core import Input, Parameter, Program
 
 from .blocks import schedule
-from .dense import BLOCK_QUBITS, block_cost, fewest_blocks, has_block_kernel, pauli_maps
+from .dense import BLOCK_QUBITS, cost_of_blocks, fewest_blocks, has_block_kernel, pauli_maps
 from .encoding import Encoded
 from .plan import Plan, TorchCost, refuse_states, require_memory
 from .steps import Map, Rotation, angle_table, as_map, cleaned, steps, transfer
@@ -102,7 +102,7 @@ class DensityMatrix(Plan):
         self.block_cost += 50.0 * len(self.maps) + 10.0 * len(self.row_arrays[1])
 
     def _cost(self, in_kernel: bool) -> TorchCost:
-        each, n_qubits = block_cost(self.blocks, in_kernel), self.encoded.program.n_qubits
+        each, n_qubits = cost_of_blocks(self.blocks, in_kernel), self.encoded.program.n_qubits
         return replace(
             each,
             operations=each.operations + 30 + 4 * n_qubits,

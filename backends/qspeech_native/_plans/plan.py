@@ -50,9 +50,8 @@ class TorchCost:
 
     def time(self, groups: int, rows: int, on_cpu: bool = True) -> float:
         work = groups * (self.table_time + rows * self.row_time)
-        return self.operations * _OPERATION_NANOSECONDS + work / (
-            1 if on_cpu else _ACCELERATOR_SPEED
-        )
+        speed = 1 if on_cpu else _ACCELERATOR_SPEED
+        return self.operations * _OPERATION_NANOSECONDS + work / speed
 
 
 class Layout(NamedTuple):
@@ -80,7 +79,7 @@ class Plan:
     outcome_maps: np.ndarray | None
     table_cost = 0.0
     block_cost = math.inf
-    """For `LANES` rows. It is infinite for a plan that has no kernel."""
+    """For `LANES` rows. Left infinite by a plan with no kernel, or with its own `layout`."""
     kernel_values = 0
     """Numbers that the row kernel holds for each lane."""
     torch_cost: TorchCost

@@ -165,9 +165,7 @@ class StateVector(Plan):
             raise UnsuitableError("gate noise makes the state mixed")
         if any(isinstance(op, Unitary) and len(op.qubits) > 1 for op in program.operations):
             raise UnsuitableError("the program has a two-qubit gate outside the IR's set")
-        size = 2**program.n_qubits
-        self.kernel_values = 4 * size
-        require_memory(LANES * self.kernel_values)
+        require_memory(4 * LANES * 2**program.n_qubits)
         self.program = program
         self.n_outputs = program.circuit.n_outputs
         self.outcome_maps = outcome_maps(program, from_paulis=False)
@@ -178,7 +176,6 @@ class StateVector(Plan):
         self._pass_sizes, self._are_cz = passes[:, -1], passes[:, 0] == CZ
         self.table_cost = 80.0 * len(planner.factors)
         self._layouts = list(map(self._spread_over, range(min(4, program.n_qubits) + 1)))
-        self.block_cost = self._layouts[0].time
         self.blocks = state_blocks(steps(program, BLOCK_QUBITS), program.n_qubits)
         self.torch_cost = state_cost(self.blocks, program.n_qubits, len(measurement_bases(program)))
 
