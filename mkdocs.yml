@@ -8,6 +8,7 @@ nav:
   - layers.md
   - backends.md
   - hardware.md
+  - devices.md
   - plugins.md
   - training.md
   - classify.md

@@ -6,7 +6,6 @@ python -m benchmarks.device RUN [RUN ...]
 import argparse
 import statistics
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -60,20 +59,6 @@ def remedies(folder: Path, scratch: Path) -> dict[str, list[float]]:
     }
 
 
-def on_ibm(folder: Path) -> list[str]:
-    start, device = time.perf_counter(), CONDITIONS["fake_manila"]
-    result = qspeech.load(folder, "ibm", surrogate=True, seed=0, **device).evaluate()
-    seconds = time.perf_counter() - start
-    rows = qspeech.load(folder, "ibm", **device).dry_run().evaluations
-    figures = f"{result['accuracy']:.1%}", f"{accuracy(folder, **device):.1%}"
-    return [
-        *figures,
-        f"{result['usage']['evaluations']:,}",
-        f"{rows:,}",
-        f"{seconds:.0f} s",
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path)
@@ -88,8 +73,6 @@ def main() -> None:
         [name, *map(cell, zip(*(own[name] for own in found), strict=True))] for name in found[0]
     )
     print_table(("Mean accuracy (range)", *CONDITIONS), rows)
-    headings = "Run", "ibm, surrogate", "Twin", "Evaluations", "Row by row", "Time"
-    print_table(headings, ([number, *on_ibm(folder)] for number, folder in enumerate(runs)))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from .task.exporting import export
 from .task.loading import load
 from .task.run import Run
 from .training.hardware import Hardware
-from .training.train import train
+from .training.train import estimate_training, train
 
 __all__ = [
     "Hardware",
@@ -15,6 +15,7 @@ __all__ = [
     "Run",
     "TrainingError",
     "compare",
+    "estimate_training",
     "export",
     "inspect",
     "load",

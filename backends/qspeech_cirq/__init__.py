@@ -1,6 +1,5 @@
 """The `cirq` backend, and Google's calibrated processors as devices."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
 from qspeech_core import (
@@ -39,23 +38,19 @@ class CirqBackend(ProgramBackend):
 
             if not isinstance(sampler, cirq.Sampler):
                 raise BackendError(f"sampler must be a cirq.Sampler, got {type(sampler).__name__}")
-            if options.get("seed") is not None:
-                raise BackendError("seed= cannot reach a sampler that exists; seed the sampler")
             self.connection = sampler
-            self.capabilities = replace(self.capabilities, exact=False, noise=False, states=False)
+            self.capabilities = Capabilities(exact=False, shots=True, qpu=True, seeds=False)
         self.has_sampler = sampler is not None
         is_paid = self.has_sampler and not isinstance(sampler, cirq.SimulatesSamples)
         self.remote = is_paid if remote is None else remote
         super().__init__(**options)
 
     def load(self, program: Program) -> Executable:
-        from ._executable import CirqExecutable
+        from ._executable import CirqExecutable, SamplerExecutable
 
         if self.has_sampler:
-            return CirqExecutable(program, self, self.connected())
-        return Specialised(
-            program, lambda program: CirqExecutable(program, self, None), min_rows=16
-        )
+            return SamplerExecutable(program, self, self.connected())
+        return Specialised(program, lambda program: CirqExecutable(program, self), min_rows=16)
 
 
 def _google_device(name: str) -> Device:

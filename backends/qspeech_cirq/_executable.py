@@ -7,7 +7,15 @@ import cirq
 import numpy as np
 import sympy
 
-from qspeech_core import Backend, BackendError, Basis, Channel, Program, ProgramExecutable
+from qspeech_core import (
+    Backend,
+    BackendError,
+    Basis,
+    Channel,
+    Program,
+    ProgramExecutable,
+    rows_in_memory,
+)
 
 from ._gates import cirq_gate, google_gate
 
@@ -16,33 +24,12 @@ MAX_REPETITIONS = 5_000_000
 
 
 class CirqExecutable(ProgramExecutable):
-    def __init__(self, program: Program, backend: Backend, sampler: Any) -> None:
-        self.qubits = [cirq.LineQubit(qubit) for qubit in program.physical]
-        self.gate = cirq_gate
-        if sampler is not None:
-            # The sampler brings its own noise.
-            gates = tuple(op for op in program.operations if not isinstance(op, Channel))
-            program = replace(program, operations=gates, readout=((0.0, 0.0),) * program.n_qubits)
-            if (grid := getattr(backend.device, "qubits", None)) is not None:
-                self.qubits, self.gate = [grid[qubit] for qubit in program.physical], google_gate
+    def __init__(self, program: Program, backend: Backend, grid: Any = None) -> None:
         super().__init__(program, backend)
-        self.sampler = sampler
-        if backend.remote:
-            self._keep_to_limits(backend)
+        self.qubits = [grid[qubit] if grid else cirq.LineQubit(qubit) for qubit in program.physical]
+        self.gate = google_gate if grid else cirq_gate
         self.names = [f"a{column}" for column in range(len(program.driven))]
         self.circuits = list(map(self._circuit, self.bases))
-
-    def _keep_to_limits(self, backend: Backend) -> None:
-        shots = backend.shots or 1
-        if shots > MAX_REPETITIONS:
-            raise BackendError(
-                f"{shots:,} shots pass the limit of {MAX_REPETITIONS:,} repetitions in a sweep"
-            )
-        self.max_rows = min(self.max_rows, MAX_REPETITIONS // shots)
-        # Google runs a sweep as one job. Other vendors' samplers send a task for each row, and
-        # lose them all if one fails.
-        is_googles = backend.qpu or type(self.sampler).__module__.startswith("cirq_google")
-        self.job_rows = None if is_googles else 1
 
     def _simulator(self) -> Any:
         # Channels are in the circuit: a simulator's `noise=` misplaces them in a symbolic one.
@@ -60,16 +47,22 @@ class CirqExecutable(ProgramExecutable):
             circuit.append(cirq.Moment(cirq.measure(*measured, key="outcome")))
         return circuit.freeze()
 
+    def _sweep(self, angles: np.ndarray) -> Any:
+        half_turns = angles[:, : len(self.names)] / np.pi
+        return cirq.ListSweep(dict(zip(self.names, r, strict=True)) for r in half_turns.tolist())
+
+    def _bits(self, sampler: Any, basis: int, angles: np.ndarray) -> np.ndarray:
+        results = sampler.run_sweep(
+            self.circuits[basis], self._sweep(angles), repetitions=self.shots
+        )
+        return np.array([result.measurements["outcome"] for result in results])
+
     def distribution(self, basis: int, angles: np.ndarray) -> np.ndarray:
         setting, circuit, program = self.bases[basis], self.circuits[basis], self.program
-        half_turns = angles[:, : len(self.names)] / np.pi
-        sweep = cirq.ListSweep(dict(zip(self.names, r, strict=True)) for r in half_turns.tolist())
-        sampler = self._simulator() if self.sampler is None else self.sampler
+        sweep, sampler = self._sweep(angles), self._simulator()
         if self.shots and not program.loaded:
-            results = sampler.run_sweep(circuit, sweep, repetitions=self.shots)
             place_values = 2 ** np.arange(len(setting.qubits))[::-1]
-            outcomes = [result.measurements["outcome"] @ place_values for result in results]
-            return setting.frequencies(np.array(outcomes))
+            return setting.frequencies(self._bits(sampler, basis, angles) @ place_values)
         if program.loaded:
             starts = zip(sweep, program.starts(angles).astype(complex), strict=True)
             results = (sampler.simulate(circuit, row, self.qubits, start) for row, start in starts)
@@ -93,3 +86,33 @@ class CirqExecutable(ProgramExecutable):
         if not self.shots:
             return exact
         return self.rng.multinomial(self.shots, exact / exact.sum(1, keepdims=True)) / self.shots
+
+
+class SamplerExecutable(CirqExecutable):
+    """A user's sampler, which brings its own noise."""
+
+    joint = False
+
+    def __init__(self, program: Program, backend: Backend, sampler: Any) -> None:
+        gates = tuple(op for op in program.operations if not isinstance(op, Channel))
+        grid = getattr(backend.device, "qubits", None)
+        super().__init__(replace(program, operations=gates), backend, grid)
+        self.sampler, self.max_rows = sampler, rows_in_memory(program, backend, backend.remote)
+        if backend.remote:
+            self._keep_to_limits(backend.shots or 1, has_grid=grid is not None)
+
+    def _keep_to_limits(self, shots: int, has_grid: bool) -> None:
+        if shots > MAX_REPETITIONS:
+            raise BackendError(
+                f"{shots:,} shots pass the limit of {MAX_REPETITIONS:,} repetitions in a sweep"
+            )
+        self.max_rows = min(self.max_rows, MAX_REPETITIONS // shots)
+        # Google runs a sweep as one job. Other vendors' samplers send a task for each row, and
+        # lose them all if one fails.
+        is_googles = has_grid or type(self.sampler).__module__.startswith("cirq_google")
+        self.job_rows = None if is_googles else 1
+
+    def values(self, basis: int, angles: np.ndarray) -> np.ndarray:
+        return self.bases[basis].values_of_bits(
+            self._bits(self.sampler, basis, angles).astype(np.uint8)
+        )

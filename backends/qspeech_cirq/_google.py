@@ -1,6 +1,6 @@
 """Google's processors, from the layouts and median calibrations that `cirq_google` ships."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import cirq
@@ -16,6 +16,7 @@ from qspeech_core import (
     Unitary,
     decompose,
     merge_fixed,
+    qubits_for,
 )
 
 from ._gates import google_gate
@@ -45,7 +46,12 @@ class GoogleDevice(Device):
         for gate in (part for whole in circuit.gates for part in decompose(whole)):
             qubits = [line[qubit] for qubit in gate.qubits]
             stand_ins.append(cirq.IdentityGate(len(qubits)).on(*qubits).with_tags(gate))
-        routed, start, moves = cirq.RouteCQC(self.metadata.nx_graph).route_circuit(stand_ins)
+        graph, mapper = self.metadata.nx_graph, None
+        if (region := qubits_for(self, circuit)) is not None:
+            allowed = [self.qubits[qubit] for qubit in region.qubits]
+            graph = graph.subgraph(allowed)
+            mapper = cirq.HardCodedInitialMapper(dict(zip(line, allowed, strict=True)))
+        routed, start, moves = cirq.RouteCQC(graph).route_circuit(stand_ins, initial_mapper=mapper)
         gates = [gate for operation in routed.all_operations() for gate in self._native(operation)]
         # The processor runs each run of fixed one-qubit gates as one pulse.
         return merge_fixed(gates), [self.number[moves[start[qubit]]] for qubit in line]
@@ -79,6 +85,14 @@ class GoogleDevice(Device):
                 for error in errors
             ]
         return self._channels[key]
+
+    def couplings(self) -> Mapping[tuple[int, int], float]:
+        errors: dict[tuple[int, int], float] = {}
+        for gate, error in self.properties.gate_pauli_errors.items():
+            if len(gate.qubits) == 2 and set(gate.qubits) <= self.number.keys():
+                low, high = sorted(self.number[qubit] for qubit in gate.qubits)
+                errors[low, high] = max(error, errors.get((low, high), 0.0))
+        return errors
 
     def readout(self, qubit: int) -> tuple[float, float]:
         up, down = self.properties.readout_errors[self.qubits[qubit]]

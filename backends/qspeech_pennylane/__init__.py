@@ -1,6 +1,6 @@
 """The `pennylane` backend: PennyLane's simulators, or any device of its plugins."""
 
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from qspeech_core import (
@@ -16,6 +16,8 @@ from qspeech_core import (
 )
 
 _LOCAL_FAMILIES = ("default.", "lightning.", "reference.")
+_ONLY_MEANS = ("default.tensor", "lightning.tensor")
+_LOCAL_PLUGINS = ("braket.local.qubit", "Braket LocalSimulator for PennyLane")
 
 
 class PennyLaneBackend(ProgramBackend):
@@ -25,6 +27,7 @@ class PennyLaneBackend(ProgramBackend):
         device: A PennyLane device, or the name of one, to use instead. Any but PennyLane's own
             simulators counts as remote, and so needs `shots` and a `budget`.
         remote: False if `device` is another simulator that costs nothing.
+        device_options: With a name, further keywords for `pennylane.device`.
     """
 
     name = "pennylane"
@@ -32,28 +35,41 @@ class PennyLaneBackend(ProgramBackend):
     extra = ("pennylane", "pennylane")
 
     def __init__(
-        self, device: Any = None, remote: bool | None = None, **options: Unpack[BackendOptions]
+        self,
+        device: Any = None,
+        remote: bool | None = None,
+        device_options: Mapping[str, Any] | None = None,
+        **options: Unpack[BackendOptions],
     ) -> None:
         self.connection, self.has_device = device, device is not None
         name = "default.qubit" if device is None else getattr(device, "name", device)
         self.is_pennylanes_own = name.startswith(_LOCAL_FAMILIES)
-        self.remote = not self.is_pennylanes_own if remote is None else remote
-        self.capabilities = replace(self.capabilities, noise=not self.remote, states=device is None)
-        if device is not None:
-            # A plugin's name is shared by all of its vendor's machines, and an object has settings.
-            if isinstance(device, str) and self.is_pennylanes_own:
-                self.target = device
-            if not isinstance(device, str) and options.get("seed") is not None:
-                raise BackendError(
-                    "seed= cannot reach a device that exists; seed the device itself"
-                )
+        is_local = self.is_pennylanes_own or name in _LOCAL_PLUGINS
+        self.remote = not is_local if remote is None else remote
+        self.gives_only_means = name in _ONLY_MEANS
+        self.device_options = dict(device_options or {})
+        if self.device_options and not isinstance(device, str):
+            raise BackendError("device_options= are for making a device, so they need its name")
+        self.capabilities = Capabilities(
+            shots=not self.gives_only_means,
+            noise=not (self.remote or self.gives_only_means),
+            states=device is None,
+            seeds=isinstance(device, str | None) and name not in _LOCAL_PLUGINS,
+        )
+        # A plugin's name is shared by all of its vendor's machines, and an object has settings.
+        if isinstance(device, str) and self.is_pennylanes_own and not self.device_options:
+            self.target = device
         super().__init__(**options)
 
     def load(self, program: Program) -> Executable:
-        from ._executable import PennyLaneExecutable
+        from ._executable import MeansExecutable, PennyLaneExecutable
 
         device = self.connected() if self.has_device else None
-        return PennyLaneExecutable(program, self, device, self.is_pennylanes_own)
+        kind = MeansExecutable if self.gives_only_means else PennyLaneExecutable
+        return kind(program, self, device, self.device_options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | ({"device_options": {}} if self.remote else {})
 
     def readout_errors(self, circuit: Circuit) -> dict[int, tuple[float, float]]:
         if self.has_device and not self.target and not any(self.noise.readout):

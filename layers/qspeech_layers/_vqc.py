@@ -1,6 +1,7 @@
 """A circuit as a module, and the switch between backends."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -24,9 +25,10 @@ from ._projection import is_hooked
 class CircuitModule(nn.Module):
     """A module that runs a circuit on a backend, which `set_backend` can change."""
 
-    def __init__(self, circuit: Circuit, backend: str | Backend) -> None:
+    def __init__(self, circuit: Circuit, backend: str | Backend, n_circuits: int = 1) -> None:
         super().__init__()
-        self.runner = Runner.of(circuit, get_backend(backend))
+        chosen = get_backend(backend)
+        self.runner = Runner.of(circuit, chosen, chosen.take_seats(circuit, n_circuits))
 
     def flat_weights(self) -> Tensor:
         """The circuit's weights: (n_weights,), or (n_circuits, n_weights)."""
@@ -72,8 +74,8 @@ class VQC(CircuitModule, SelfInitialising):
         device: Any = None,
         dtype: torch.dtype | None = None,
     ) -> None:
-        super().__init__(circuit, backend)
         groups = () if n_circuits is None else (whole_number("n_circuits", n_circuits, 1),)
+        super().__init__(circuit, backend, math.prod(groups))
         weight = torch.empty(*groups, circuit.n_weights, device=device, dtype=dtype)
         self.weight = nn.Parameter(weight)
         self.reset_parameters()
@@ -121,9 +123,10 @@ def set_backend(module: nn.Module, backend: str | Backend, **options: Any) -> Ex
         **options: With a name, the options of `get_backend`.
     """
     chosen = get_backend(backend, **options)
-    restore = ExitStack()
+    restore, seats_taken = ExitStack(), Counter[Circuit]()
     for layer in module.modules():
         if isinstance(layer, CircuitModule):
             restore.callback(setattr, layer, "runner", layer.runner)
-            layer.runner = Runner.of(layer.circuit, chosen)
+            layer.runner = Runner.of(layer.circuit, chosen, seats_taken[layer.circuit])
+            seats_taken[layer.circuit] += layer.n_circuits
     return restore

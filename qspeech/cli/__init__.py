@@ -24,7 +24,7 @@ def _app(tasks: dict[str, Task]) -> typer.Typer:
         rich_markup_mode=None,
     )
     command: Any
-    for command in (_backends.demo, _backends.backends):
+    for command in (_backends.demo, _backends.backends, _backends.calibration):
         app.command()(command)
     for command in _training.commands(tasks):
         app.command(epilog=f"The tasks are {', '.join(tasks)}.")(command)

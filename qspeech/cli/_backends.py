@@ -1,13 +1,21 @@
-"""`qspeech demo` and `qspeech backends`."""
+"""`qspeech demo`, `qspeech backends` and `qspeech calibration`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from ..errors import InputError
-from ..terminal.output import show
+from ..terminal.options import EXECUTION, gathered
+from ..terminal.output import show, show_text
 from ..terminal.table import Table
+
+_CHECKING = {name: EXECUTION[name] for name in ("qpu", "layout", "shots", "budget", "option")} | {
+    "tolerance": (
+        float,
+        "How far a real device's values may be from its twin's. The default is 0.25.",
+    )
+}
 
 
 def demo(
@@ -19,38 +27,55 @@ def demo(
     show(tour(out))
 
 
-def _check(name: str, qpu: str | None) -> None:
-    from qspeech_core import get_backend
+def _check(name: str, given: dict[str, Any]) -> None:
     from qspeech_core.conformance import check_backend
 
+    from ..task.choosing import from_command_line
+
     # Unlike the others, this backend cannot be made without a device.
-    options = {"qpu": qpu or "fake_manila"} if qpu or name == "ibm" else {}
-    get_backend(name, **options)
-    results = list(check_backend(name, **options))
-    show(
-        Table(
-            f"Conformance of {name}",
-            ("Check", "Outcome", "Reason"),
-            [[r.name, r.outcome, r.reason] for r in results],
-        )
+    options: dict[str, Any] = ({"qpu": "fake_manila"} if name == "ibm" else {}) | from_command_line(
+        given
     )
+    results = list(check_backend(name, **options))
+    rows = [[result.name, result.outcome, result.reason] for result in results]
+    show(Table(f"Conformance of {name}", ("Check", "Outcome", "Reason"), rows))
     if any(result.outcome == "failed" for result in results):
         raise Exit(1)
 
 
+def calibration(
+    qpu: Annotated[str, Argument(help="A device's name, or its object as FILE.py:NAME.")],
+    out: Annotated[Path, Option("--out", "-o", help="The JSON file to write.")],
+) -> None:
+    """Save a device's calibration. As --qpu, the file gives its twin with no account."""
+    from qspeech_core import get_device
+
+    from ..task.choosing import from_command_line
+
+    if out.suffix.lower() != ".json" or out.exists():
+        raise InputError(f"--out must be a .json file that does not exist yet, got {out}")
+    found = get_device(from_command_line({"qpu": qpu})["qpu"]).calibration()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    found.save(out)
+    dated = f", calibrated at {found.date}" if found.date else ""
+    show_text(f"{out}: {found.name}, {len(found.qubits)} qubits{dated}")
+
+
+@gathered("options", _CHECKING)
 def backends(
     check: Annotated[
         str | None, Option(help="Run the conformance kit on this backend.", metavar="NAME")
     ] = None,
-    qpu: Annotated[str | None, Option(help="The device to check it with.")] = None,
+    *,
+    options: dict[str, Any],
 ) -> None:
     """List the backends, or check one."""
     from qspeech_core import list_backends
 
-    if check is None and qpu is not None:
-        raise InputError("--qpu goes with --check")
+    if check is None and options:
+        raise InputError(f"--{min(options)} goes with --check")
     if check is not None:
-        return _check(check, qpu)
+        return _check(check, options)
     rows = []
     for status in list_backends():
         can = (

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ..errors import InputError
 from ..storage.digests import digest
 from ..task.hooks import Task, get_task
+from ..terminal.costs import parse_price, show_cost
 from ..terminal.options import (
     EXECUTION,
     HARDWARE,
@@ -22,11 +23,12 @@ from ..terminal.options import (
     Limit,
     OtherCorpus,
     OwnModel,
+    Price,
     RunPath,
     Split,
     gathered,
 )
-from ..terminal.output import show, show_cost, show_json
+from ..terminal.output import show, show_json
 from ..terminal.progress import note
 from ._tasks import task_options
 
@@ -72,6 +74,7 @@ def evaluate(
         Path | None, Option(help="A folder for the result's files, if not inside the run.")
     ] = None,
     dry_run: DryRun = False,
+    price: Price = None,
     as_json: Json = False,
     *,
     reading: dict[str, Any],
@@ -83,14 +86,14 @@ def evaluate(
     from ..task.loading import load_for_command
     from ..task.processes import place
 
-    run = load_for_command(path, model, execution)
+    prices, run = parse_price(price, dry_run), load_for_command(path, model, execution)
     for name, value in of_task.items():
         if name not in get_task(run.task).evaluation_options:
             raise InputError(f"--{name.replace('_', '-')} is not for a {run.task} run")
         setattr(run, name, value)
     which = {"split": split, "limit": limit, "repeats": repeats, **reading}
     if dry_run:
-        return show_cost(run.dry_run(data, **which), as_json)
+        return show_cost(run.evaluation_estimate(data, **which), prices, as_json)
     if out is None and run.writes_files:
         out = _default_folder(run, split, data and data.resolve(), which, of_task, execution)
     with _launch(run, hardware):
@@ -108,6 +111,7 @@ def predict(
     files: Annotated[list[Path], Argument(help="Audio files, or folders of them.")],
     model: OwnModel = None,
     dry_run: DryRun = False,
+    price: Price = None,
     as_json: Json = False,
     *,
     execution: dict[str, Any],
@@ -116,9 +120,9 @@ def predict(
     from ..task.loading import load_for_command
     from ..task.metrics import backend_line
 
-    run = load_for_command(path, model, execution)
+    prices, run = parse_price(price, dry_run), load_for_command(path, model, execution)
     if dry_run:
-        return show_cost(run.cost(lambda: run.predict(files)), as_json)
+        return show_cost(run.estimate(lambda: run.predict(files)), prices, as_json)
     found = run.predict(files)
     if as_json:
         return show_json(found)

@@ -5,21 +5,25 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from ..errors import InputError, check_names
+from ..errors import check_names
 from ..task.hooks import Task, get_task
+from ..terminal.costs import parse_price, show_cost
 from ..terminal.options import (
     HARDWARE,
     LOADING,
     ONE_DEVICE,
     ONE_RUN,
     SETTINGS,
+    SPENDING,
     Assignments,
     Command,
     ConfigFile,
     Corpus,
+    DryRun,
     Json,
     Limit,
     Preset,
+    Price,
     Split,
     TaskName,
     gathered,
@@ -29,22 +33,20 @@ from ..terminal.progress import note
 from ._tasks import task_options
 
 
-def _assigned(assignments: list[str] | None) -> dict[str, Any]:
-    from ..storage.text import parse_yaml
+def _options(task: str, assignments: list[str] | None, given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of `train` or `compare`. A name that is no setting must not reach them."""
+    from ..storage.text import parse_assignments
+    from ..task.choosing import from_command_line
+    from ..task.config import BACKEND_OPTIONS
 
-    values = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, got {assignment!r}")
-        values[name.strip().replace("-", "_")] = parse_yaml(value, f"--set {assignment}")
-    return values
-
-
-def _checked(task: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """Settings travel as keywords, so one that is not a setting must not reach a function."""
-    check_names("setting", settings, list(get_task(task).run_type.config_type.model_fields))
-    return settings
+    options = parse_assignments(assignments or (), "--set") | given
+    passed_on = {
+        name: options.pop(name) for name in ("option", "qpu", *SPENDING) if name in options
+    }
+    check_names("setting", options, list(get_task(task).run_type.config_type.model_fields))
+    passed_on = from_command_line(passed_on)
+    settings = {name: passed_on.pop(name) for name in BACKEND_OPTIONS if name in passed_on}
+    return options | settings | ({"backend_options": passed_on} if passed_on else {})
 
 
 def train(
@@ -62,6 +64,9 @@ def train(
         str | None,
         Option(help="First fetch speech-commands-v1, speech-commands-v2 or ljspeech into --data."),
     ] = None,
+    dry_run: DryRun = False,
+    price: Price = None,
+    as_json: Json = False,
     *,
     settings: dict[str, Any],
     hardware: dict[str, Any],
@@ -71,11 +76,15 @@ def train(
     from ..storage.atomic import write_json
     from ..task.processes import place
     from ..training.hardware import Hardware
-    from ..training.train import train
+    from ..training.train import estimate_training, train
 
-    options = _checked(task, _assigned(assignments) | settings)
+    options, prices = _options(task, assignments, settings), parse_price(price, dry_run)
     if download:
         fetch(download, data)
+    if dry_run:
+        estimate = estimate_training(task, data, preset=preset, config=config, **options)
+        show_cost(estimate, prices, as_json)
+        return
     run = train(
         task,
         data,
@@ -92,6 +101,9 @@ def train(
     if place()[0] == 0:
         if result:
             write_json(run.folder.metrics, {"history": run.folder.history(), "test": result})
+        if as_json:
+            show_json(result or {})
+        elif result:
             show(*run.result_tables(result))
         note(f"The run is in {out}. Measure it with `qspeech evaluate`.")
 
@@ -125,7 +137,7 @@ def compare(
     from ..analysis.reports.comparison import comparison_table
     from ..training.hardware import Hardware
 
-    options = _checked(task, _assigned(assignments) | settings)
+    options = _options(task, assignments, settings)
     result = compare(
         task,
         data,
@@ -154,6 +166,8 @@ def compare(
 def commands(tasks: dict[str, Task]) -> list[Command]:
     settings = {**SETTINGS, **task_options(tasks, lambda task: task.settings, SETTINGS | ONE_RUN)}
     return [
-        gathered("hardware", HARDWARE | LOADING)(gathered("settings", ONE_RUN | settings)(train)),
+        gathered("hardware", HARDWARE | LOADING)(
+            gathered("settings", ONE_RUN | settings | SPENDING)(train)
+        ),
         gathered("hardware", ONE_DEVICE | LOADING)(gathered("settings", settings)(compare)),
     ]

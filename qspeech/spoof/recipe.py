@@ -161,12 +161,13 @@ class SpoofRecipe(Recipe):
             found += margins(outputs_of(run.model, *inputs)).tolist()
         return found
 
+    @torch.no_grad()
+    def final_outputs(self, run: Run) -> np.ndarray:
+        return np.array(shared_out(self.splits["validation"], partial(self._margins, run)))
+
     def finish(self, run: Run) -> None:
         """Calibrate the scores, and fix the threshold, on the validation split."""
-        clips = self.splits["validation"]
-        with torch.no_grad():
-            scores = np.array(shared_out(clips, partial(self._margins, run)))
-        bona_fide = is_bona_fide(clips)
+        scores, bona_fide = self.final_outputs(run), is_bona_fide(self.splits["validation"])
         slope, offset = calibration(scores[bona_fide], scores[~bona_fide])
         scores = slope * scores + offset
         curve = Curve(scores[bona_fide], scores[~bona_fide])

@@ -112,7 +112,7 @@ class RunFolder:
         self.last, self.best = self.checkpoints / "last.ckpt", self.checkpoints / "best.safetensors"
         self.evaluations = self.path / "evaluations"
         self.report, self.onnx = self.path / "report.html", self.path / "model.onnx"
-        self.qasm = self.path / "qasm"
+        self.qasm, self.fits = self.path / "qasm", self.path / "fits"
 
     @property
     def replacement(self) -> "RunFolder":

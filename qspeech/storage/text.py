@@ -1,5 +1,6 @@
 """Reading text files, and the YAML in them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,17 @@ def parse_yaml(text: str, source: object) -> Any:
         return yaml.load(text, _StrictLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{source} is not valid YAML: {error}") from None
+
+
+def parse_assignments(assignments: Iterable[str], option: str) -> dict[str, Any]:
+    """The NAME=VALUE words of a repeatable option. Each value is YAML."""
+    values = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes NAME=VALUE, got {assignment!r}")
+        values[name.strip().replace("-", "_")] = parse_yaml(value, f"{option} {name}")
+    return values
 
 
 def read_mapping(path: Path) -> dict[str, Any]:

@@ -32,7 +32,9 @@ Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 LAYER_OPTIONS = ("n_qubits", "depth", "n_circuits", "template", "projection", "clip")
-BACKEND_OPTIONS = ("backend", "noise", "shots", "qpu")
+CONDITIONS = ("backend", "noise", "shots", "qpu", "layout", "pack", "mitigate", "surrogate", "fit")
+"""The options of `get_backend` under which a model can also be evaluated."""
+BACKEND_OPTIONS = (*CONDITIONS, "gradients", "backend_digest")
 READING = ("columns", "pattern")
 """How a corpus is read. What they lead to is compared through its fingerprint."""
 Control = Literal["identity", "linear", "unentangled", "classical"]
@@ -61,6 +63,14 @@ class Config(BaseModel):
     noise: Annotated[str | None, Keyword] = None
     shots: Annotated[Count | None, Keyword] = None
     qpu: str | None = None
+    layout: Annotated[tuple[int, ...] | None, Numbers, Keyword] = None
+    pack: bool = False
+    mitigate: Annotated[str | None, Keyword] = None
+    surrogate: bool = False
+    fit: str | None = None
+    gradients: Annotated[Literal["shift", "twin", "spsa"] | None, Keyword] = None
+    backend_digest: str | None = None
+    """Of a simulated device's calibration and a backend's own options, which are not stored."""
 
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     epochs: Count = 10

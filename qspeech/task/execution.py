@@ -6,30 +6,23 @@ from typing import Any, TypeVar
 
 import torch
 
-from qspeech_core import Backend, Experiment, Noise, Usage, get_backend
+from qspeech_core import Backend, Estimate, Experiment, Usage, fit_surrogate
 from qspeech_layers import set_backend
 
+from ..storage.fits import find_fit, store_fit
+from ..storage.folder import RunFolder
+from ..terminal.progress import note
+from .choosing import choose_backend
 from .models import circuits_of
 
 Result = TypeVar("Result")
-
-
-def choose_backend(backend: str | Backend | None = None, **options: Any) -> Backend:
-    """`get_backend`, for options that may be unset and for noise given as text."""
-    given = {name: value for name, value in options.items() if not _is_unset(value)}
-    if isinstance(given.get("noise"), str):
-        given["noise"] = Noise.parse(given["noise"])
-    return get_backend(backend or "native", **given)
-
-
-def _is_unset(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value.lower() == "none")
 
 
 class Execution:
     """The part of a `Run` that concerns its backend."""
 
     model: Any
+    folder: RunFolder
 
     @property
     def device(self) -> torch.device:
@@ -41,16 +34,23 @@ class Execution:
         return next((vqc.backend for vqc in circuits_of(self.model).values()), None)
 
     def use(self, backend: str | Backend | None = None, **options: Any) -> ExitStack:
-        """Switch backend, as `set_backend` does. `noise` may be text such as "readout=0.02"."""
+        """Switch backend, as `set_backend` does.
+
+        `noise` may be text such as "readout=0.02". `fit` may be "latest", or the number or name of
+        one that is stored with this run.
+        """
+        if "fit" in options:
+            options["fit"] = find_fit(self.folder, options["fit"])
         return set_backend(self.model, choose_backend(backend, **options))
+
+    def estimate(self, work: Callable[[], object], times: int = 1) -> Estimate:
+        """What `work` would use here, and with the cheaper options. Nothing is executed."""
+        with torch.no_grad():
+            return Estimate(self.backend or choose_backend(), work, times)
 
     def cost(self, work: Callable[[], object]) -> Usage:
         """What `work` would use on this run's backend. Nothing is executed."""
-        if self.backend is None:
-            return Usage()
-        with self.backend.dry_run() as usage, torch.no_grad():
-            work()
-        return usage
+        return Usage() if self.backend is None else self.estimate(work).usage
 
     @property
     def rehearsing(self) -> bool:
@@ -72,13 +72,25 @@ class Execution:
 
     def check_budget(self, work: Callable[[], object], times: int = 1) -> None:
         """Raise `BudgetError` unless the whole of `work` fits this many times."""
+        if self.budgeted and not self.rehearsing:
+            self.estimate(work, times).require()
+
+    def fit_circuits(self, work: Callable[[], object]) -> None:
+        """With a surrogate, fit every circuit for the open experiment, and keep a sampled fit."""
         backend = self.backend
-        if backend and self.budgeted and not self.rehearsing:
-            backend.budget.require(sum([self.cost(work)] * times, Usage()))
+        if backend is None or not backend.surrogate or self.rehearsing:
+            return
+        if (fit := fit_surrogate(backend, work)) is not None and backend.shots:
+            try:
+                note(f"The fit is kept as {store_fit(self.folder, fit)}")
+            except OSError as error:
+                # The shots are paid for, so the result must still be given.
+                note(f"The fit could not be kept with the run: {error}")
 
     def within_budget(self, work: Callable[[], Result]) -> Result:
         """Do `work` without gradients, unless the whole of it would pass the budget."""
         self.check_budget(work)
+        self.fit_circuits(work)
         with torch.no_grad():
             return work()
 
@@ -87,15 +99,12 @@ class Execution:
         backend = self.backend
         if backend is None:
             return {"backend": "none (no circuits)"}
-        latest = backend.experiments.latest
-        noise = {
-            name: value for name, value in vars(backend.noise).items() if value and value != (0, 0)
-        }
-        found: dict[str, Any] = {"backend": backend.label, "simulated": not backend.remote}
-        found |= {"qpu": backend.qpu, "noise": noise, "shots": backend.shots}
-        found |= {"mitigate": list(backend.mitigate), "surrogate": backend.surrogate}
-        if backend.surrogate:
+        latest, found = backend.experiments.latest, backend.conditions()
+        if found["surrogate"]:
             found["surrogate_error"] = latest.surrogate_error
+            found["surrogate_standard_error"] = latest.surrogate_standard_error
+        if latest.fit is not None:
+            found["shots"] = latest.fit.conditions["shots"]
         if latest.usage.evaluations or latest.replayed.evaluations:
             found["usage"] = vars(latest.usage)
         return found | earlier_dates(latest)

@@ -12,6 +12,7 @@ from qspeech_layers import set_backend
 from ..errors import InputError
 from ..storage.folder import Description, RunFolder, load_weights
 from ..terminal.progress import note
+from .choosing import from_command_line
 from .hooks import MODELS, get_task
 from .models import Model, find_model, installed_model
 from .run import Run
@@ -109,7 +110,7 @@ def opened(target: str | Path | Run, model: Any) -> Run:
 
 def load_for_command(path: Path, model: str | None, execution: dict[str, Any]) -> Run:
     """A run on its backend, and on a GPU if there is one."""
-    run = load(path, model=model, **execution)
+    run = load(path, model=model, **from_command_line(execution))
     if execution and run.backend is None:
         note("this model has no circuits, so the backend's options change nothing")
     run.model.to("cuda" if torch.cuda.is_available() else "cpu")

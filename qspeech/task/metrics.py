@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from qspeech_core import Usage
+
 from ..data.splits import BASES
 from ..terminal.table import Table, described
 
@@ -62,6 +64,12 @@ def backend_line(result: dict[str, Any]) -> str:
     parts = [result["backend"]]
     if result.get("qpu"):
         parts.append(f"{'simulated device' if result['simulated'] else 'device'} {result['qpu']}")
+    if result.get("machine"):
+        parts.append(str(result["machine"]))
+    if result.get("layout"):
+        parts.append(f"on qubits {' '.join(map(str, result['layout']))}")
+    if result.get("pack"):
+        parts.append("packed" + " (crosstalk is not modelled)" * result["simulated"])
     if result.get("noise"):
         parts.append(described(result["noise"]))
     if "shots" in result:
@@ -69,8 +77,12 @@ def backend_line(result: dict[str, Any]) -> str:
     if result.get("mitigate"):
         parts.append(f"mitigated ({', '.join(result['mitigate'])})")
     if result.get("surrogate"):
-        error = result["surrogate_error"] or 0
-        parts.append(f"surrogate (largest error on executed rows {error:.3f})")
+        errors = f"largest error on executed rows {result['surrogate_error'] or 0:.3f}"
+        if spread := result.get("surrogate_standard_error"):
+            errors = f"standard error {spread:.4f}, {errors}"
+        parts.append(f"surrogate ({errors})")
+    if result.get("fit_from"):
+        parts.append(f"stored fit from {result['fit_from']}")
     if result.get("replayed"):
         parts.append(f"replayed from {result['replayed']}")
     if result.get("resumed"):
@@ -103,5 +115,5 @@ def result_table(result: dict[str, Any], metrics: Mapping[str, Metric]) -> Table
     if "backend" in result:
         rows.append(["Backend", backend_line(result)])
     if "usage" in result:
-        rows.append(["Used", ", ".join(f"{n:,} {what}" for what, n in result["usage"].items())])
+        rows.append(["Used", str(Usage(**result["usage"]))])
     return Table("Result", (), rows)

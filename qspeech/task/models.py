@@ -1,14 +1,9 @@
 """Finding a model by name, by file or by its class, and building it with any control."""
 
 import inspect
-import sys
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from pkgutil import resolve_name
-from types import ModuleType
 from typing import Any
 
 import torch
@@ -17,9 +12,9 @@ from torch import nn
 from qspeech_layers import CircuitBank, CircuitModule, apply_control, with_one_backend
 
 from ..errors import InputError
-from ..storage.text import read_text
 from .config import BACKEND_OPTIONS, LAYER_OPTIONS, Config
 from .hooks import MODELS
+from .importing import import_named
 from .source import source_digest
 
 
@@ -133,33 +128,8 @@ def find_model(given: Any) -> Model:
     if isinstance(given, str):
         if ":" not in given and not given.endswith(".py"):
             return installed_model(given)
-        given = _import(given)
+        given = import_named(given, "model's class", "Net")
     if not callable(given):
         raise InputError(f"model must be a class, a name or file.py:Class, got {given!r}")
     named = given.func if isinstance(given, partial) else given
     return Model(getattr(named, "__name__", type(named).__name__), given, source_digest(given))
-
-
-def _import(text: str) -> Any:
-    place, _, name = text.rpartition(":")
-    if text.endswith(".py"):
-        raise InputError(f"name the class too, as in {text}:Net")
-    if not place.endswith(".py"):
-        try:
-            return resolve_name(text)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"cannot import the model {text!r}: {error}") from None
-    path = Path(place).absolute()
-    code, module = compile(read_text(path), path, "exec"), ModuleType(f"model_{uuid.uuid4().hex}")
-    module.__file__ = str(path)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    # Only while it runs: a worker process cannot import it, so its classes must travel by value.
-    sys.modules[module.__name__] = module
-    try:
-        exec(code, vars(module))
-    finally:
-        del sys.modules[module.__name__]
-    if not hasattr(module, name):
-        raise InputError(f"{place} defines no {name!r}")
-    return getattr(module, name)

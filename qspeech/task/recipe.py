@@ -67,6 +67,10 @@ class Recipe(ABC):
     def start(self, run: Run) -> None:  # noqa: B027
         """Called on the new model, before any training."""
 
+    def final_outputs(self, run: Run) -> Any:
+        """Whatever `finish` needs the trained model to compute. A budget counts it."""
+        return None
+
     def finish(self, run: Run) -> None:  # noqa: B027
         """Called on the trained model, before it is stored."""
 

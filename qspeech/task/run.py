@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qspeech_core import Usage, whole_number
+from qspeech_core import Estimate, Usage, whole_number
 
 from ..data.clips import SPLITS, Clip, speakers_of
 from ..data.columns import pairs_as_text
@@ -34,6 +34,15 @@ from .models import Model
 from .processes import place, shared_out
 from .repeats import MAX_REPEATS, pooled
 from .study import Section, Study
+
+_SURVEYED_CLIPS, _LARGEST_BATCH = 1000, 128
+
+
+def _surveyed(clips: list[Clip]) -> list[Clip]:
+    """Enough of the clips to show which angles the circuits meet."""
+    # The first batch stays whole, since a journal of format 1 knows its jobs by it.
+    first, others = clips[:_LARGEST_BATCH], clips[_LARGEST_BATCH:]
+    return first + others[:: 1 + len(others) // _SURVEYED_CLIPS]
 
 
 class Run(Execution, ABC):
@@ -185,7 +194,7 @@ class Run(Execution, ABC):
             raise InputError(f"{which}; give the corpus with --data")
         return self.clips(Path(corpus), split, limit, **reading)
 
-    def dry_run(
+    def evaluation_estimate(
         self,
         data: str | Path | None = None,
         *,
@@ -193,12 +202,16 @@ class Run(Execution, ABC):
         limit: int | None = None,
         repeats: int = 1,
         **reading: Any,
-    ) -> Usage:
-        """The circuits, shots and jobs that `evaluate` would use."""
+    ) -> Estimate:
+        """What `evaluate` would use, with this backend's options and with cheaper ones."""
         self._check_repeats(repeats)
         clips = self.evaluation_clips(data, split, limit, **reading)
         with self.experiment():
-            return sum([self.cost(partial(self.infer, clips))] * repeats, Usage())
+            return self.estimate(partial(self.infer, clips), repeats)
+
+    def dry_run(self, data: str | Path | None = None, **which: Any) -> Usage:
+        """The circuits, shots, jobs and QPU time that `evaluate` would use for these arguments."""
+        return self.evaluation_estimate(data, **which).usage
 
     def evaluate(
         self,
@@ -253,6 +266,7 @@ class Run(Execution, ABC):
             self.check_budget(infer, repeats)
             for number in range(1, repeats + 1):
                 with self.experiment(), torch.no_grad():
+                    self.fit_circuits(partial(self.infer, _surveyed(clips)))
                     outputs = infer()
                 own = folder / f"repeat-{number}" if folder and repeats > 1 else folder
                 # Mixed precision is for the model, and not for what judges it.

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 Command = Callable[..., None]
-Group = Mapping[str, tuple[type, str]]
+Group = Mapping[str, tuple[Any, str]]
 RunPath = Annotated[Path, Argument(help="A run folder.", metavar="RUN")]
 TaskName = Annotated[str, Argument(help="What to learn. See the list below.", metavar="TASK")]
 Corpus = Annotated[Path, Option("--data", help="The corpus.")]
@@ -24,7 +24,11 @@ OwnModel = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
 ConfigFile = Annotated[Path | None, Option("--config", help="A YAML file of settings.")]
 DryRun = Annotated[
-    bool, Option("--dry-run", help="Print the circuits, shots and jobs, and run none.")
+    bool, Option("--dry-run", help="Print the shots and QPU time, with cheaper ways, and run none.")
+]
+Price = Annotated[
+    str | None,
+    Option(help="With --dry-run: a price for each second, or as shot=0.0009,circuit=0.3."),
 ]
 Assignments = Annotated[
     list[str] | None, Option("--set", help="Any setting, as NAME=VALUE. Repeatable.")
@@ -34,19 +38,23 @@ READING = {
     "columns": (str, "Which column of a table is which, such as label=emotion,speaker=actor."),
     "pattern": (str, 'Which part of a file\'s name is which, such as "{speaker}_{}_{label}".'),
 }
-BACKEND = {
+BACKEND: dict[str, tuple[Any, str]] = {
     "backend": (str, "Where circuits run. See `qspeech backends`. The default is native."),
     "noise": (str, "Such as depolarizing_2q=0.02,readout=0.01."),
     "shots": (int, "Samples for each evaluation. The default is exact."),
-    "qpu": (str, "A calibrated device, such as fake_manila."),
-}
-EXECUTION = BACKEND | {
-    "seed": (int, "Repeats sampled results."),
+    "qpu": (str, "A device: a name such as fake_manila, a calibration's .json, or FILE.py:NAME."),
+    "layout": (str, "The device's qubits to use, such as 3,4,5,6."),
+    "pack": (bool, "Run a model's circuits side by side on the device."),
     "mitigate": (str, "readout, zne, or both with a comma."),
     "surrogate": (bool, "Fit each circuit from 3^n evaluations instead of running every row."),
-    "budget": (int, "The most shots to use. A real device needs one."),
+    "fit": (str, "A stored fit to use in place of the circuits: latest, its number or its file."),
+    "option": (list[str], "One of the backend's own options, as NAME=VALUE. Repeatable."),
+}
+SPENDING: dict[str, tuple[Any, str]] = {
+    "budget": (str, "The most to use: shots, or QPU time such as 5min. A real device needs one."),
     "journal": (Path, "A file that keeps the jobs and their results. A rerun replays them."),
 }
+EXECUTION = BACKEND | {"seed": (int, "Repeats sampled results.")} | SPENDING
 SETTINGS = (
     READING
     | BACKEND
@@ -57,6 +65,7 @@ SETTINGS = (
         "depth": (int, "Variational layers in each circuit."),
         "n_circuits": (int, "Circuits side by side in each block."),
         "model": (str, "Your own FILE.py:CLASS, or an installed model's name."),
+        "gradients": (str, "On a device: twin, spsa, or shift, which is the default."),
         "init": (Path, "A run to fine-tune."),
     }
 )

@@ -36,7 +36,3 @@ def show(*tables: Table) -> None:
 
 def show_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
-
-
-def show_cost(usage: Any, as_json: bool) -> None:
-    show_json(vars(usage)) if as_json else show_text(f"This would use {usage}.")

@@ -16,6 +16,7 @@ from qspeech_layers import CircuitModule
 from ..data.sampling import grouped
 from ..errors import TrainingError
 from ..storage.folder import save_weights
+from ..task.choosing import reseed
 from ..task.config import Config
 from ..task.recipe import Recipe
 from ..task.run import Run
@@ -86,7 +87,7 @@ class Training(LightningModule):
         )
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         if self.run.backend is not None:
-            self.run.backend.rng.bit_generator.state = np.random.PCG64(seeds).state
+            reseed(self.run.backend, seeds)
         self._started, self._total, self._steps = time.perf_counter(), 0.0, 0
 
     def training_step(self, item: tuple[tuple[Tensor, ...], float], index: int) -> Tensor:

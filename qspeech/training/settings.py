@@ -1,9 +1,13 @@
 """A run's settings, from a preset or an earlier run, a file and options."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qspeech_core import get_device
+
 from ..errors import InputError
+from ..storage.fits import find_fit
 from ..storage.folder import RunFolder
 from ..storage.text import read_mapping
 from ..task.config import BACKEND_OPTIONS, READING, Config
@@ -11,11 +15,17 @@ from ..task.hooks import get_task
 from ..task.loading import model_of
 from ..task.models import Model, find_model
 from ..terminal.progress import note
+from .on_backend import backend_digest, training_backend
 
 
 class Settings(NamedTuple):
+    """Attributes:
+    unstored: The backend's options that no run records: objects, secrets and budgets.
+    """
+
     config: Config
     source: Model
+    unstored: Mapping[str, Any] = {}
 
 
 def chosen_settings(file: str | Path | None, options: dict[str, Any]) -> dict[str, Any]:
@@ -28,6 +38,7 @@ def settings(task: str, data: str | Path, preset: str | None, chosen: dict[str, 
     """With `init` and no preset, that run's settings stand in for the preset."""
     kind, chosen = get_task(task).run_type.config_type, dict(chosen)
     in_file, given = chosen.pop("preset", None), chosen.pop("model", None)
+    unstored = _unstored(chosen)
     source = None if given is None else find_model(given)
     if source is not None:
         chosen["model"] = source.name
@@ -39,7 +50,34 @@ def settings(task: str, data: str | Path, preset: str | None, chosen: dict[str, 
         source = source or model_of(folder, folder.finished(), None)
     if config.classical and (unused := _quantum_only(kind, chosen)):
         note(f"the classical twin has no circuits, so it records no {', '.join(unused)}")
-    return Settings(config, source or find_model(config.model))
+    if config.classical:
+        return Settings(config, source or find_model(config.model))
+    return Settings(_for_backend(config, unstored), source or find_model(config.model), unstored)
+
+
+def _unstored(chosen: dict[str, Any]) -> dict[str, Any]:
+    """Take the backend's own options out of the settings. A device's object leaves its name."""
+    unstored = dict(chosen.pop("backend_options", None) or {})
+    unstored |= {name: chosen.pop(name) for name in ("budget", "journal") if name in chosen}
+    if named := unstored.keys() & {*BACKEND_OPTIONS, "seed"}:
+        raise InputError(f"{min(named)} is a setting of the run, and not a backend's own option")
+    if not isinstance(qpu := chosen.get("qpu"), str | None):
+        unstored["qpu"], chosen["qpu"] = qpu, get_device(qpu).name or type(qpu).__name__
+    if isinstance(chosen.get("fit"), int):
+        chosen["fit"] = str(chosen["fit"])
+    return unstored
+
+
+def _for_backend(config: Config, unstored: Mapping[str, Any]) -> Config:
+    """The config with its fit's file found, and with the digest of what it does not hold."""
+    if config.fit is not None:
+        if config.init is None:
+            raise InputError("a fit is of one run's circuits, so it needs that run as --init")
+        file = Path(find_fit(RunFolder(config.init), config.fit))
+        config = config.model_copy(update={"fit": str(file.resolve())})
+    has_more = unstored or str(config.qpu).lower().endswith(".json")
+    more = backend_digest(training_backend(config, unstored), unstored) if has_more else None
+    return config.model_copy(update={"backend_digest": more})
 
 
 def _quantum_only(kind: type[Config], chosen: dict[str, Any]) -> list[str]:
@@ -56,6 +94,8 @@ def _inherited(folder: RunFolder, task: str, data: Path, chosen: dict[str, Any])
     before = theirs.checked(earlier.config)
     if str(data.resolve()) != earlier.corpus:
         before = before.without([*READING, "fold"])
+    # A fit is reused only when asked for, and then stands in for the whole backend.
+    before = before.without(BACKEND_OPTIONS if chosen.get("fit") else ["fit", "backend_digest"])
     if before.classical and chosen.keys() & {*kind.only_quantum, *BACKEND_OPTIONS}:
         # Asking for qubits is asking for the quantum model, which starts from its twin's weights.
         before = before.without(["control"])

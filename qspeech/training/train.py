@@ -1,32 +1,35 @@
 """From a corpus to a finished run folder."""
 
 import shutil
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from qspeech_core import Estimate
+
 from ..data.clips import Splits, speakers_of
 from ..data.leaks import fingerprint
-from ..data.splits import describe_splits, split_basis
+from ..data.splits import describe_splits
 from ..errors import InputError
 from ..storage.atomic import write_json
 from ..storage.digests import digest, file_digest
-from ..storage.folder import Description, RunFolder, load_weights, save_weights, versions
-from ..task.config import BACKEND_OPTIONS
-from ..task.execution import choose_backend
+from ..storage.folder import RunFolder, load_weights, save_weights
 from ..task.hooks import get_task
 from ..task.loading import load, probe
+from ..task.models import circuits_of
 from ..task.recipe import Recipe
 from ..task.run import Run
 from ..terminal.progress import note
 from . import claim, corpus
 from .hardware import Hardware
-from .initial import continue_from
 from .module import Training
+from .on_backend import training_estimate
+from .preparing import prepare
 from .settings import Settings, chosen_settings, settings
-from .trainer import make_trainer, quiet_lightning
+from .trainer import AtomicCheckpoints, make_trainer, quiet_lightning
 
 
 def train(
@@ -40,6 +43,9 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     hardware: Hardware | None = None,
+    budget: Any = None,
+    journal: str | Path | None = None,
+    backend_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Run:
     """Train a model, and write its run folder. The run comes back as `load` would give it.
@@ -55,11 +61,43 @@ def train(
         resume: Go on from the last finished epoch, if there is one.
         overwrite: Replace the run that is in `out`, once the new one has finished.
         hardware: Devices, nodes and precision.
+        budget: The most that training may use: shots, or QPU time such as "5min".
+        journal: As for `get_backend`.
+        backend_options: The backend's own options. The run does not record them.
         **options: Settings, which override the file's. `columns` and `pattern` are among them.
     """
-    chosen = chosen_settings(config, options | ({} if model is None else {"model": model}))
-    wanted = settings(task, data, preset, chosen)
+    given = {
+        "model": model,
+        "budget": budget,
+        "journal": journal,
+        "backend_options": backend_options,
+    }
+    options |= {name: value for name, value in given.items() if value is not None}
+    wanted = settings(task, data, preset, chosen_settings(config, options))
     return fit(task, Path(data), Path(out), wanted, resume, overwrite, hardware)
+
+
+def estimate_training(
+    task: str,
+    data: str | Path,
+    *,
+    preset: str | None = None,
+    config: str | Path | None = None,
+    **options: Any,
+) -> Estimate:
+    """What `train` would use with these arguments, and in cheaper ways. Nothing is executed."""
+    wanted, kind = (
+        settings(task, data, preset, chosen_settings(config, options)),
+        get_task(task).run_type,
+    )
+    splits = corpus.training_splits(
+        kind, wanted.config, corpus.read(kind, wanted.config, Path(data))
+    )
+    with torch.random.fork_rng([]):
+        recipe, run = prepare(
+            task, Path(data), splits, RunFolder(""), wanted, False, torch.device("cpu")
+        )
+    return training_estimate(recipe, run, wanted.config.epochs)
 
 
 def fit(
@@ -108,62 +146,40 @@ def _train(
     trainer: Any,
     workers: int,
 ) -> Run:
-    (config, source), parts = wanted, get_task(task)
-    seed = config.seed if config.shots else None
-    backend = choose_backend(
-        config.backend, noise=config.noise, shots=config.shots, qpu=config.qpu, seed=seed
-    )
-    clips = corpus.read(parts.run_type, config, data)
-    splits = corpus.training_splits(parts.run_type, config, clips)
+    config, kind = wanted.config, get_task(task).run_type
+    clips = corpus.read(kind, config, data)
+    splits = corpus.training_splits(kind, config, clips)
     if is_resumed:
         claim.check_same_corpus(folder, fingerprint(splits), clips)
         if folder.describe().weights:
             note(f"{folder.path} has already finished")
-            return load(folder.path, model=source)
-    start = None if config.init is None else RunFolder(config.init)
-    recipe = parts.recipe_type(config, splits, source, start and start.finished())
-    held = (split for split in splits if split != "train")
-    description = Description(
-        task=task,
-        config=config.model_dump(mode="json"),
-        facts=_as_begun(recipe.facts, folder) if is_resumed else recipe.facts,
-        corpus=str(data.resolve()),
-        fingerprint=fingerprint(splits),
-        versions=versions(),
-        split_by={s: split_basis(splits[s], splits["train"], parts.run_type.target) for s in held},
-        source=source.source,
-    )
-    torch.manual_seed(config.seed)
-    run = parts.run_type(folder, description, source)
-    if start is not None:
-        continue_from(start, run)
-    _check_circuits_are_used(run)
-    run.model.to(trainer.strategy.root_device)
-    run.use(backend)
-    run.example_cost()
-    recipe.start(run)
+            return load(folder.path, model=wanted.source)
+    device = trainer.strategy.root_device
+    recipe, run = prepare(task, data, splits, folder, wanted, is_resumed, device)
+    checkpoint = folder.last if is_resumed and folder.last.exists() else None
+    if run.budgeted:
+        if trainer.world_size > 1:
+            raise InputError("a budget cannot be shared between processes; train on one device")
+        training_estimate(recipe, run, config.epochs - _epochs_done(checkpoint)).require()
     if trainer.is_global_zero:
-        note(describe_splits(splits, description.split_by))
-        _begin(run, splits, start, is_resumed)
+        note(describe_splits(splits, run.description.split_by))
+        _begin(run, splits, None if config.init is None else RunFolder(config.init), is_resumed)
 
     module = Training(recipe, run, workers).train()
-    with run.experiment():
-        trainer.fit(module, ckpt_path=folder.last if is_resumed and folder.last.exists() else None)
-        run.model.to(trainer.strategy.root_device).eval()
+    with run.experiment() as experiment:
+        trainer.fit(module, ckpt_path=checkpoint)
+        run.model.to(device).eval()
         _finish(recipe, run, module.history, trainer)
+    if experiment.usage.shots and trainer.is_global_zero:
+        note(f"Training used {experiment.usage}.")
+    if config.fit is not None:
+        for circuits in circuits_of(run.model).values():
+            circuits.requires_grad_()
     return run
 
 
-def _as_begun(facts: dict[str, Any], folder: RunFolder) -> dict[str, Any]:
-    """A run that an earlier release began goes on without the steps that have been added since."""
-    return {name: facts[name] for name in facts if name in folder.describe().facts}
-
-
-def _check_circuits_are_used(run: Run) -> None:
-    """A control runs its quantum model's command line, so it may have these options."""
-    has_none = run.backend is None and run.config.control is None
-    if has_none and (unused := run.config.changed(BACKEND_OPTIONS)):
-        raise InputError(f"{run.config.model} has no circuits, so it cannot honour {min(unused)}")
+def _epochs_done(checkpoint: Path | None) -> int:
+    return len(AtomicCheckpoints().load_checkpoint(checkpoint)["history"]) if checkpoint else 0
 
 
 def _begin(run: Run, splits: Splits, start: RunFolder | None, is_resumed: bool) -> None:

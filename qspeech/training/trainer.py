@@ -24,7 +24,7 @@ from .hardware import Hardware
 _SECONDS_BETWEEN_LINES = 10
 
 
-class _AtomicCheckpoints(TorchCheckpointIO):
+class AtomicCheckpoints(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
@@ -117,7 +117,7 @@ def make_trainer(config: Config, folder: RunFolder, hardware: Hardware) -> Train
         gradient_clip_val=config.max_gradient_norm,
         logger=TensorBoardLogger(folder.logs, name="", version="", default_hp_metric=False),
         callbacks=[_Progress()],
-        plugins=[cast(Any, _AtomicCheckpoints())],
+        plugins=[cast(Any, AtomicCheckpoints())],
         default_root_dir=folder.path,
         reload_dataloaders_every_n_epochs=1,
         use_distributed_sampler=False,

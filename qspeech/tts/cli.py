@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..errors import InputError
-from ..terminal.options import EXECUTION, DryRun, Overwrite, OwnModel, RunPath, gathered
-from ..terminal.output import show_cost, show_text
+from ..terminal.costs import parse_price, show_cost
+from ..terminal.options import EXECUTION, DryRun, Overwrite, OwnModel, Price, RunPath, gathered
+from ..terminal.output import show_text
 
 
 @gathered("execution", EXECUTION)
@@ -18,6 +19,7 @@ def synthesize(
     model: OwnModel = None,
     overwrite: Overwrite = False,
     dry_run: DryRun = False,
+    price: Price = None,
     *,
     execution: dict[str, Any],
 ) -> None:
@@ -28,11 +30,11 @@ def synthesize(
     from .run import TtsRun
 
     check_replaceable(out, overwrite or dry_run)
-    run = load_for_command(path, model, execution)
+    prices, run = parse_price(price, dry_run), load_for_command(path, model, execution)
     if not isinstance(run, TtsRun):
         raise InputError(f"a {run.task} run does not synthesize; use predict")
     if dry_run:
-        return show_cost(run.cost(lambda: run.synthesize(text)), as_json=False)
+        return show_cost(run.estimate(lambda: run.synthesize(text)), prices, as_json=False)
     speech = run.synthesize(text, out, overwrite=overwrite)
     seconds = len(speech.samples) / speech.rate
     return show_text(

@@ -96,12 +96,24 @@ class Noise:
         return f"Noise({', '.join(shown)})"
 
 
-@lru_cache(maxsize=64)
-def _gate_channel(n_qubits: int, strength: float, amplitude: float, phase: float) -> np.ndarray:
+def infidelity(kraus: np.ndarray) -> float:
+    """One less the fidelity of a channel's output with its input, on average over pure states."""
+    size = kraus.shape[-1]
+    overlap = np.square(abs(np.trace(kraus, axis1=1, axis2=2))).sum()
+    return max(0.0, float(1 - (overlap + size) / (size * (size + 1))))
+
+
+def depolarizing(n_qubits: int, strength: float) -> np.ndarray:
+    """The Kraus operators of ρ → (1−λ)ρ + λ·I/2ᵏ."""
     paulis = np.array([pauli_matrix("".join(word)) for word in product("IXYZ", repeat=n_qubits)])
     weights = np.full(len(paulis), strength / len(paulis))
     weights[0] += 1 - strength
-    channels = [np.sqrt(weights)[:, None, None] * paulis]
+    return np.sqrt(weights.clip(min=0))[:, None, None] * paulis
+
+
+@lru_cache(maxsize=64)
+def _gate_channel(n_qubits: int, strength: float, amplitude: float, phase: float) -> np.ndarray:
+    channels = [depolarizing(n_qubits, strength)]
     for gamma, jump in ((amplitude, [[0, 1], [0, 0]]), (phase, [[0, 0], [0, 1]])):
         single = [np.diag([1, math.sqrt(1 - gamma)]), math.sqrt(gamma) * np.array(jump)]
         channels.append(np.array([reduce(np.kron, k) for k in product(single, repeat=n_qubits)]))

@@ -89,16 +89,34 @@ class Basis:
         signs = (self._signs(dict(strings[output])) for output in self.outputs)
         return np.stack([np.einsum("ro,o->r", distribution, sign) for sign in signs], axis=1)
 
+    def values_of_bits(self, bits: np.ndarray) -> np.ndarray:
+        """This basis's outputs, from sampled bits (rows, shots, m) in the order of `qubits`.
+
+        Pauli strings need no distribution, so any number of qubits may be read.
+        """
+        strings = self.program.circuit.measurement.strings
+        if strings is None:
+            return self.frequencies(bits @ 2 ** np.arange(len(self.qubits))[::-1])
+        column = {qubit: place for place, qubit in enumerate(self.letters)}
+        read = ([column[qubit] for qubit, _ in strings[output]] for output in self.outputs)
+        odd = [np.bitwise_xor.reduce(bits[..., own], -1).mean(1) for own in read]
+        return 1 - 2 * np.stack(odd, 1)
+
     def _signs(self, read: dict[int, str]) -> np.ndarray:
         factors = (np.array([1.0, -1.0 if qubit in read else 1.0]) for qubit in self.letters)
         return reduce(np.multiply.outer, factors).ravel()
 
 
-def measurement_bases(program: Program) -> list[Basis]:
-    """The settings that together give all of a program's outputs."""
+def measurement_bases(program: Program, joint: bool = True) -> list[Basis]:
+    """The settings that together give all of a program's outputs.
+
+    Args:
+        program: A lowered circuit.
+        joint: Whether each setting's whole distribution will be held, which limits its width.
+    """
     groups = group_outputs(program.circuit)
     widest = max(len(letters) for letters, _ in groups)
-    if widest > MAX_JOINT_QUBITS:
+    if joint and widest > MAX_JOINT_QUBITS:
         raise BackendError(
             f"this needs the joint distribution of {widest} measured qubits, and the limit is "
             f"{MAX_JOINT_QUBITS}; the native backend without shots has no such limit"
@@ -108,7 +126,13 @@ def measurement_bases(program: Program) -> list[Basis]:
 
 def assemble(bases: Sequence[Basis], distributions: Sequence[np.ndarray]) -> np.ndarray:
     """All outputs (rows, n_outputs), from one distribution for each basis."""
-    outputs = np.empty((len(distributions[0]), bases[0].program.circuit.n_outputs))
-    for basis, distribution in zip(bases, distributions, strict=True):
-        outputs[:, basis.outputs] = basis.values(distribution)
+    pairs = zip(bases, distributions, strict=True)
+    return in_order(bases, [basis.values(distribution) for basis, distribution in pairs])
+
+
+def in_order(bases: Sequence[Basis], values: Sequence[np.ndarray]) -> np.ndarray:
+    """All outputs (rows, n_outputs), from each basis's own."""
+    outputs = np.empty((len(values[0]), bases[0].program.circuit.n_outputs))
+    for basis, own in zip(bases, values, strict=True):
+        outputs[:, basis.outputs] = own
     return outputs

@@ -1,13 +1,12 @@
 """A circuit's route on a device, kept so that a later calibration cannot move it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from .._ir.circuit import Circuit
 from .._ir.gate_json import gate_from_json, gate_to_json, matrix_from_json, matrix_to_json
 from .._ir.gates import Gate
-from .._ir.operations import Channel, Unitary
-from .device import Device
+from .._ir.operations import Unitary
+from .device import Device, Route, Standing
 
 
 def route_to_json(device: Device, circuit: Circuit) -> dict[str, Any]:
@@ -15,24 +14,15 @@ def route_to_json(device: Device, circuit: Circuit) -> dict[str, Any]:
     return {"gates": list(map(_to_json, gates)), "ends": list(map(int, ends))}
 
 
-class Placed(Device):
+class Placed(Standing):
     """`device`, with the route that `route_to_json` gave."""
 
     def __init__(self, device: Device, route: dict[str, Any]) -> None:
-        self.device, self.gates, self.ends = (
-            device,
-            list(map(_from_json, route["gates"])),
-            route["ends"],
-        )
+        super().__init__(device)
+        self.gates, self.ends = list(map(_from_json, route["gates"])), route["ends"]
 
-    def route(self, circuit: Circuit) -> tuple[Sequence[Gate | Unitary], Sequence[int]]:
+    def route(self, circuit: Circuit) -> Route:
         return self.gates, self.ends
-
-    def channels(self, gate: Gate | Unitary) -> Sequence[Channel]:
-        return self.device.channels(gate)
-
-    def readout(self, qubit: int) -> tuple[float, float]:
-        return self.device.readout(qubit)
 
 
 def _to_json(gate: Gate | Unitary) -> Any:

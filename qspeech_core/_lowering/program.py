@@ -1,6 +1,6 @@
 """The lowered form that simulators compile, and the one function that places noise in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from .._ir.circuit import Circuit
 from .._ir.gates import Amplitudes, Gate
 from .._ir.measurement import PauliString
 from .._ir.noise import Noise
-from .._ir.operations import Channel, Operation, fold
+from .._ir.operations import Channel, Operation, Unitary, fold
 from .decomposition import decompose, decomposed, is_basic, is_narrow
 from .device import Device, UniformDevice
 from .plain import is_plain
@@ -31,6 +31,7 @@ class Program:
         readout: (P(1|0), P(0|1)) of each active qubit.
         loaded: The k active qubits that start with the first 2ᵏ inputs as their amplitudes. Only
             a backend with the capability `states` gets any.
+        routed: What to send to a real device: its own gates, on its own qubit numbers.
     """
 
     circuit: Circuit
@@ -39,6 +40,7 @@ class Program:
     measured: dict[int, int]
     readout: tuple[tuple[float, float], ...]
     loaded: tuple[int, ...] = ()
+    routed: tuple[Gate | Unitary, ...] = ()
 
     @property
     def n_qubits(self) -> int:
@@ -80,13 +82,8 @@ class Program:
 
         The loaded amplitudes follow as further columns.
         """
-        groups, rows = inputs.shape[:2]
-        angles = np.empty((groups, rows, len(self.driven) + self.n_amplitudes))
-        angles[..., len(self.driven) :] = inputs[..., : self.n_amplitudes]
-        inputs, weights = np.moveaxis(inputs, -1, 0), weights.T[..., None]
-        for column, angle in enumerate(self.driven.values()):
-            angles[..., column] = angle.at(inputs if isinstance(angle, Input) else weights)
-        return angles.reshape(groups * rows, angles.shape[-1])
+        amplitudes = map(Input, range(self.n_amplitudes))
+        return angle_values([*self.driven.values(), *amplitudes], inputs, weights)
 
     def starts(self, angles: np.ndarray) -> np.ndarray:
         """For rows of `angles`, the loaded states (rows, 2ⁿ), active qubit 0 most significant."""
@@ -106,6 +103,18 @@ class Program:
         """P(read | true) of an active qubit, as a 2×2 matrix."""
         up, down = self.readout[qubit]
         return np.array([[1 - up, down], [up, 1 - down]])
+
+
+def angle_values(
+    parameters: Sequence[Parameter], inputs: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """From inputs (G, R, I) and weights (G, W): G·R rows, with a column for each parameter."""
+    groups, rows = inputs.shape[:2]
+    angles = np.empty((groups, rows, len(parameters)))
+    inputs, weights = np.moveaxis(inputs, -1, 0), weights.T[..., None]
+    for column, angle in enumerate(parameters):
+        angles[..., column] = angle.at(inputs if isinstance(angle, Input) else weights)
+    return angles.reshape(groups * rows, len(parameters))
 
 
 def as_noise_meets_it(circuit: Circuit, noise: Noise | Device) -> Circuit:
@@ -157,10 +166,11 @@ def lower(
     physical = sorted({qubit for gate in gates for qubit in gate.qubits} | set(read.values()))
     active = {qubit: index for index, qubit in enumerate(physical)}
     keep = _has_one_angle_at_most if any_gate else is_basic
+    routed = tuple(fold(gates[1:] if amplitudes else gates, noise_scale))
 
     def renumbered() -> Iterator[Operation]:
-        for gate in fold(gates[1:] if amplitudes else gates, noise_scale):
-            moved = gate.on(active[qubit] for qubit in gate.qubits)
+        for gate in routed:
+            moved = device.performed(gate).on(active[qubit] for qubit in gate.qubits)
             yield from decompose(moved, keep) if isinstance(moved, Gate) else [moved]
             for channel in device.channels(gate):
                 yield Channel(tuple(active[qubit] for qubit in channel.qubits), channel.kraus)
@@ -168,4 +178,4 @@ def lower(
     measured = {qubit: active[end] for qubit, end in read.items()}
     readout = tuple(map(device.readout, physical))
     loaded = tuple(active[qubit] for qubit in amplitudes.qubits) if amplitudes else ()
-    return Program(circuit, tuple(renumbered()), tuple(physical), measured, readout, loaded)
+    return Program(circuit, tuple(renumbered()), tuple(physical), measured, readout, loaded, routed)

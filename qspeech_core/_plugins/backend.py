@@ -2,24 +2,29 @@
 
 import inspect
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Self, Unpack, cast
 
 import numpy as np
 
 from .._errors import BackendError, require_extra
+from .._fitting.fit import Fit
 from .._ir.circuit import Circuit
 from .._ir.gates import Gate
 from .._ir.operations import fold
 from .._lowering.device import Device
+from .._lowering.patches import links_of
 from .._remote.budget import Budget
 from .._remote.experiment import Experiment, Experiments
 from .._remote.journal import Journal
 from .._remote.usage import Usage
+from .devices import get_device, is_calibration_file
 from .executable import Executable
-from .hooks import BACKENDS, get_device
-from .options import BackendOptions, Capabilities, CheckedOptions
+from .hooks import BACKENDS
+from .options import BackendOptions, Capabilities, CheckedOptions, default_shots
 from .streams import Stream
 
 
@@ -27,7 +32,9 @@ class Backend(ABC):
     """Something that runs circuits. A subclass sets `capabilities` and writes `compile`.
 
     Attributes:
-        noise: The checked option, as are `shots`, `seed`, `qpu`, `mitigate` and `surrogate`.
+        noise: The checked option, as are `shots`, `seed`, `layout`, `pack`, `mitigate`,
+            `surrogate`, `fit` and `gradients`.
+        qpu: The name of `device`.
     """
 
     name: ClassVar[str] = ""
@@ -43,6 +50,7 @@ class Backend(ABC):
     """An SDK object that the user gave us. On a remote backend it is never pickled."""
 
     _has_own_options: bool
+    _places_circuits: ClassVar[bool] = False
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         backend = super().__new__(cls)
@@ -53,17 +61,80 @@ class Backend(ABC):
         if self.extra:
             require_extra(*self.extra)
         self._check_names(options)
-        self.options = chosen = CheckedOptions.of(options, self.capabilities)
+        chosen = CheckedOptions.of(options, self.capabilities)
         chosen.check_honoured(self.label, self.capabilities, self.remote)
-        self.noise, self.shots, self.seed = chosen.noise, chosen.shots, chosen.seed
-        self.qpu, self.mitigate, self.surrogate = chosen.qpu, chosen.mitigate, chosen.surrogate
+        if chosen.pack and not self._places_circuits:
+            raise BackendError(f"backend {self.label!r} cannot honour pack=")
+        if not isinstance(chosen.fit, Fit | None):
+            chosen = replace(chosen, fit=Fit.load(chosen.fit))
+        if is_calibration_file(chosen.qpu):
+            chosen = replace(chosen, qpu=get_device(chosen.qpu))
+        self._take(chosen)
         self._stream = Stream(self.seed)
         file = Journal(chosen.journal) if chosen.journal or self.remote else None
         self.journal = None if self.capabilities.differentiable else file
         self.budget = Budget(chosen.budget, self.remote, file)
         self.experiments = Experiments(self.budget, self.journal)
-        self._device: Device | None = None if self.qpu is None else get_device(self.qpu)
-        self._runners: dict[Circuit, Any] = {}
+        self._device: Device | None = None
+        self._seats_taken: Counter[Circuit] = Counter()
+        self.qpu = self._device_name()
+        self._check_device()
+
+    def _take(self, chosen: CheckedOptions) -> None:
+        self.options, self.noise, self.shots = chosen, chosen.noise, chosen.shots
+        self.seed, self.layout, self.pack = chosen.seed, chosen.layout, chosen.pack
+        self.mitigate, self.surrogate, self.fit = chosen.mitigate, chosen.surrogate, chosen.fit
+        self.gradients = chosen.gradients
+        self._runners: dict[tuple[Circuit, int], Any] = {}
+
+    def _device_name(self) -> str | None:
+        device, given = self.device, self.options.qpu
+        if device is None or isinstance(given, str):
+            return given
+        return device.name or type(device).__name__
+
+    def _check_device(self) -> None:
+        device, limit = self.device, self.budget.limit
+        if limit and limit.is_time and (device is None or device.seconds([]) is None):
+            raise BackendError(
+                f"a budget in seconds needs the device's timing, and {self.qpu or self.label} "
+                "gives none; give the budget in shots"
+            )
+        if device is not None and self.layout:
+            coupled = links_of(device, "layout=")
+            if unknown := [qubit for qubit in self.layout if qubit not in coupled]:
+                raise BackendError(f"{self.qpu} has no usable qubit {unknown[0]} for the layout")
+
+    def varied(self, **changes: Any) -> Self:
+        """This backend with other `shots`, `pack`, `mitigate`, `surrogate` or `gradients`.
+
+        The two share their device, budget, journal and counts.
+        """
+        if "surrogate" in changes and self.shots and not self.options.chose_shots:
+            changes.setdefault("shots", default_shots(changes["surrogate"]))
+        chosen, other = replace(self.options, **changes), object.__new__(type(self))
+        chosen.check_honoured(self.label, self.capabilities, self.remote)
+        vars(other).update(vars(self))
+        other._take(chosen)
+        return other
+
+    def twin(self) -> "Backend":
+        """The exact, differentiable model of this backend's device or noise."""
+        placed = {"qpu": self.device, "pack": self.pack}
+        return get_backend("native", noise=self.noise, mitigate=self.mitigate, **placed)
+
+    @property
+    def seats_circuits(self) -> bool:
+        """Whether a circuit's place among its model's circuits decides where it runs."""
+        return self.pack or (self.fit is not None and self.fit.pack)
+
+    def take_seats(self, circuit: Circuit, count: int) -> int:
+        """For a new layer of `count` circuits: the place of its first, after the earlier ones'."""
+        if not self.seats_circuits:
+            return 0
+        first = self._seats_taken[circuit]
+        self._seats_taken[circuit] += count
+        return first
 
     def _check_names(self, options: Iterable[str]) -> None:
         own = inspect.signature(type(self).__init__).parameters.values()
@@ -93,9 +164,15 @@ class Backend(ABC):
             )
         return dict.fromkeys(circuit.measurement.read_qubits(circuit.n_qubits), self.noise.readout)
 
+    def seconds(self, circuit: Circuit, noise_scale: int = 1) -> tuple[float, float] | None:
+        """The QPU time of a job, and of each shot of this circuit, if the device gives them."""
+        device = self.device
+        return None if device is None else device.seconds(fold(circuit.gates, noise_scale))
+
     def loads_amplitudes(self, n_qubits: int) -> bool:
         """Whether `Amplitudes` on this many qubits are loaded, and not prepared by gates."""
-        needs_gates = self.qpu or self.noise.follows_gates or self.surrogate or self.mitigate
+        is_fitted = self.surrogate or self.fit is not None
+        needs_gates = self.qpu or self.noise.follows_gates or is_fitted or self.mitigate
         # A journal knows a job by its gates and angles.
         return self.capabilities.states and not needs_gates and self.journal is None
 
@@ -103,7 +180,7 @@ class Backend(ABC):
     def gives_states(self) -> bool:
         """Whether this can run `Measurement.state()`."""
         is_exact = not (self.qpu or self.noise or self.shots or self.mitigate or self.surrogate)
-        return self.capabilities.states and is_exact
+        return self.capabilities.states and is_exact and self.fit is None
 
     @property
     def label(self) -> str:
@@ -119,8 +196,8 @@ class Backend(ABC):
         """Which machine this is, if the backend can tell. A class or a product's name does not."""
         if self.target:
             return self.target
-        described = not self._has_own_options and (self.qpu is not None or not self.remote)
-        return (self.qpu or self.label) if described else None
+        is_named = isinstance(self.options.qpu, str) or not (self.qpu or self.remote)
+        return (self.qpu or self.label) if is_named and not self._has_own_options else None
 
     @property
     def identity(self) -> str:
@@ -129,14 +206,27 @@ class Backend(ABC):
         known = machine if any(machine) else self.budget.id
         noise = list(vars(self.noise).values())
         how = self.qpu, noise, self.shots, self.seed, self.mitigate, self.options.job_rows
-        return repr((self.label, known, *how, self.surrogate))
+        return repr((self.label, known, *how, self.surrogate, self.layout, self.pack))
 
     @property
     def device(self) -> Device | None:
-        """The calibrated device that `qpu` names."""
-        if self._device is None and self.qpu is not None:
-            self._device = get_device(self.qpu)
+        """The calibrated device that the option `qpu` gave, confined to any `layout`."""
+        if self._device is None and self.options.qpu is not None:
+            device = get_device(self.options.qpu)
+            self._device = device.confined(self.layout) if self.layout else device
         return self._device
+
+    def conditions(self) -> dict[str, Any]:
+        """How circuits are run here, as plain data to go with a result."""
+        if self.fit is not None:
+            return self.fit.conditions | {"fit_from": self.fit.date}
+        noise = {name: value for name, value in vars(self.noise).items() if np.any(value)}
+        found: dict[str, Any] = {"backend": self.label, "simulated": not self.remote}
+        found |= {"qpu": self.qpu, "noise": noise, "shots": self.shots}
+        found |= {"mitigate": list(self.mitigate), "surrogate": self.surrogate}
+        optional = {"machine": self.options.machine or self.target, "pack": self.pack}
+        optional["layout"] = list(self.layout or ())
+        return found | {name: value for name, value in optional.items() if value}
 
     def connected(self) -> Any:
         """`connection`, or an error if pickling has dropped it."""
@@ -186,10 +276,22 @@ class Backend(ABC):
     def __getstate__(self) -> dict[str, Any]:
         # SDK objects may hold credentials. Ours are rebuilt; a user's must be given again.
         dropped: dict[str, Any] = {"_runners": {}, "_device": None}
+        if not isinstance(self.options.qpu, str) and self.device is not None:
+            dropped["options"] = replace(self.options, qpu=self.device.without_connection())
         return vars(self) | dropped | ({"connection": None} if self.remote else {})
 
     def __repr__(self) -> str:
-        names = ("qpu", "noise", "shots", "seed", "mitigate", "surrogate")
+        names: tuple[str, ...] = (
+            "qpu",
+            "noise",
+            "layout",
+            "pack",
+            "shots",
+            "seed",
+            "mitigate",
+            "surrogate",
+        )
+        names += ("fit", "gradients")
         values = {name: getattr(self, name) for name in names}
         shown = (f", {k}={v!r}" for k, v in values.items() if v or (k, v) == ("seed", 0))
         return f"get_backend({self.label!r}{''.join(shown)})"

@@ -34,6 +34,8 @@ class Executable(ABC):
     max_rows: int = 4096
     job_rows: int | None = None
     """The rows in a job unless the user says otherwise. Set it to 1 if each row is its own task."""
+    noise_gain: float = 1.0
+    """How many times mitigation has multiplied the variance that shots give the outputs."""
     takes_single_group = False
     """Whether `forward` also takes (R, I) and (W,), which spares autograd three reshapes."""
 
@@ -58,6 +60,22 @@ class Executable(ABC):
         return type(self).__name__
 
 
+class Wrapper(Executable):
+    """An executable whose `forward` costs what that of `inner` does, and is as noisy."""
+
+    inner: Executable
+
+    @property
+    def noise_gain(self) -> float:  # type: ignore[override]
+        return self.inner.noise_gain
+
+    def usage(self, groups: int, rows: int) -> Usage:
+        return self.inner.usage(groups, rows)
+
+    def explain(self, groups: int, rows: int) -> str:
+        return self.inner.explain(groups, rows)
+
+
 class RemoteExecutable(Executable):
     """An executable whose work is a job that outlives this process.
 
@@ -67,6 +85,8 @@ class RemoteExecutable(Executable):
     """
 
     transient: tuple[type[Exception], ...] = (ConnectionError,)
+    finds_jobs = True
+    """False if the service cannot list jobs by tag. One whose id was lost is then sent again."""
 
     def submitted(self) -> None:
         """Called once all of a call's jobs are submitted, so that a batch can be closed."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from .._lowering.device import Device
 from .._templates import families
 from .._templates.feature_maps import joined
 from .._templates.template import Template
@@ -10,6 +9,7 @@ from .registry import Extension, Factory, hookimpl, hookspec
 
 BACKENDS = Extension("qspeech_backends", "backend")
 DEVICES = Extension("qspeech_devices", "device")
+DEVICE_TYPES = Extension("qspeech_device_types", "kind of device")
 TEMPLATES = Extension("qspeech_templates", "template")
 IMPORTERS = Extension("qspeech_importers", "importer")
 
@@ -24,6 +24,10 @@ class Hooks:
     @hookspec
     def qspeech_devices(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
         """Names or patterns such as "fake_*", and `factory(name) -> Device`."""
+
+    @hookspec
+    def qspeech_device_types(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
+        """Classes such as "qiskit.BackendV2", and `factory(object) -> Device` for their objects."""
 
     @hookspec
     def qspeech_templates(self) -> Mapping[str, Factory]:  # type: ignore[empty-body]
@@ -52,11 +56,6 @@ def register_device(name: str, factory: Factory) -> None:
 def register_template(name: str, factory: Factory) -> None:
     """Add a template to this process, as an installed plugin would."""
     TEMPLATES.register(name, factory)
-
-
-def get_device(name: str) -> Device:
-    """The calibrated device of this name, from its vendor's plugin."""
-    return DEVICES.lookup(name)(name)
 
 
 def get_template(name: str, n_qubits: int = 4, depth: int = 1) -> Template:

@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -29,6 +29,9 @@ class Experiment:
         replayed_from: When the oldest of those was run, or "an unknown date".
         resumed_from: When the oldest job that it took over from an interrupted attempt was run.
         surrogate_error: The largest gap between its surrogates and the rows run to check them.
+        surrogate_noise: The summed variance that shots gave its surrogates' outputs, and the
+            number of those outputs.
+        fit: The latest `Fit` that `fit_surrogate` made in it.
     """
 
     usage: Usage = field(default_factory=Usage)
@@ -36,6 +39,14 @@ class Experiment:
     replayed_from: str | None = None
     resumed_from: str | None = None
     surrogate_error: float | None = None
+    surrogate_noise: tuple[float, int] = (0.0, 0)
+    fit: Any = None
+
+    @property
+    def surrogate_standard_error(self) -> float | None:
+        """The root mean square of the shot error in the outputs that its surrogates gave."""
+        variance, count = self.surrogate_noise
+        return (variance / count) ** 0.5 if count else None
 
     def _announce(self, journal: Journal) -> None:
         if self.replayed_from:
@@ -65,6 +76,8 @@ class Experiments:
     Attributes:
         latest: The block that ended last, or the latest journalled call outside any.
         rehearsal: In a dry run, what it has counted so far.
+        survey: In a dry run, what gives each runner an executable that takes note of its calls.
+        met_format_1: Whether a dry run has come upon jobs in a journal of format 1.
     """
 
     _counting = threading.Lock()
@@ -78,6 +91,9 @@ class Experiments:
     def _reset(self) -> None:
         self._process = os.getpid()
         self.rehearsal: Usage | None = None
+        self.survey: Callable[..., Any] | None = None
+        self.met_format_1 = False
+        self._rehearsed_fit: Any = None
         self._open: list[_Block] = []
         self._unmarked: Attempt | None = None
         self._one_call = threading.RLock()
@@ -206,10 +222,29 @@ class Experiments:
         for experiment in (self.total, *self._reporting()):
             experiment.surrogate_error = max(error, experiment.surrogate_error or 0.0)
 
+    def note_surrogate_noise(self, variance: float, count: int) -> None:
+        for experiment in (self.total, *self._reporting()):
+            so_far, counted = experiment.surrogate_noise
+            experiment.surrogate_noise = so_far + variance, counted + count
+
+    def note_fit(self, fit: Any) -> None:
+        if self.rehearsal is not None:
+            # Its zeros must not outlive the dry run.
+            self._rehearsed_fit = fit
+        elif self.current is not None:
+            for experiment in self._reporting():
+                experiment.fit = fit
+
+    @property
+    def fit(self) -> Any:
+        """The fit that surrogates may use now."""
+        return self._rehearsed_fit or getattr(self.current, "fit", None)
+
     @contextmanager
-    def dry_run(self) -> Iterator[Usage]:
-        outer, self.rehearsal = self.rehearsal, Usage()
+    def dry_run(self, survey: Callable[..., Any] | None = None) -> Iterator[Usage]:
+        outer = self.rehearsal, self.survey, self._rehearsed_fit
+        self.rehearsal, self.survey = Usage(), survey
         try:
             yield self.rehearsal
         finally:
-            self.rehearsal = outer
+            self.rehearsal, self.survey, self._rehearsed_fit = outer

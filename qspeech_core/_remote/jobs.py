@@ -95,7 +95,12 @@ class Jobs:
 
     def _save(self, *jobs: Job) -> None:
         rows = [
-            (self.call.id, job.part, job.usage.shots, *(getattr(job, name) for name in _STORED))
+            (
+                self.call.id,
+                job.part,
+                self.budget.amount(job.usage),
+                *(vars(job)[n] for n in _STORED),
+            )
             for job in jobs
         ]
         with self.call.journal.transaction() as database:
@@ -118,7 +123,7 @@ class Jobs:
         for job in unused:
             job.budget = None
         self._save(*unused)
-        self.budget.refund(sum(job.usage.shots for job in unused))
+        self.budget.refund(sum((job.usage for job in unused), Usage()))
 
     def _started(self, job: Job) -> None:
         job.date = now()

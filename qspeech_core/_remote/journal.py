@@ -13,6 +13,7 @@ KEPT_DAYS = 30
 """How long the default journal keeps a finished experiment."""
 # An experiment is a series of calls, and a call is carried by jobs. Each try at an experiment is
 # an attempt, which holds the calls that it has made or taken over. `journal_v1` is format 1.
+# The columns `shots` are in their budget's unit, which may also be seconds.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS journal_v1 (key TEXT, field TEXT, value BLOB, PRIMARY KEY (key, field));
 CREATE TABLE IF NOT EXISTS budgets_v2 (id TEXT PRIMARY KEY, shots INTEGER);

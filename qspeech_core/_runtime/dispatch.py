@@ -1,9 +1,10 @@
 """Between the core and a backend's executable: the budget, chunks, the journal and NaN."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import starmap
+from itertools import product, starmap
 
 import torch
 from torch import Tensor
@@ -20,6 +21,12 @@ from .._remote.usage import Usage
 from .format_1 import Format1Jobs
 
 
+def connected_zeros(inputs: Tensor, weights: Tensor, n_outputs: int) -> Tensor:
+    """A dry run's outputs, through which a backward pass still reaches the earlier layers."""
+    connected = 0 * (inputs.sum(-1) + weights.sum(-1, keepdim=True))
+    return connected[..., None] + inputs.new_zeros(n_outputs)
+
+
 class Metered(Executable):
     """Charges each call to the backend's budget, and skips it in a dry run."""
 
@@ -32,10 +39,13 @@ class Metered(Executable):
         )
         self.noise_scale = noise_scale
         self.n_bases = len(group_outputs(circuit))
+        timing = backend.seconds(circuit, noise_scale) if backend.shots else None
+        self.job_seconds, self.shot_seconds = timing or (0.0, 0.0)
 
     def usage(self, groups: int, rows: int) -> Usage:
         evaluations = groups * rows * self.n_bases
-        return Usage(evaluations, evaluations * (self.backend.shots or 0), self._jobs(groups, rows))
+        shots, jobs = evaluations * (self.backend.shots or 0), self._jobs(groups, rows)
+        return Usage(evaluations, shots, jobs, jobs * self.job_seconds + shots * self.shot_seconds)
 
     def _jobs(self, groups: int, rows: int) -> int:
         return int(groups * rows > 0)
@@ -48,8 +58,7 @@ class Metered(Executable):
         usage = self.usage(groups, rows)
         if not self.backend.experiments.rehearse(usage) and groups * rows:
             return self._execute(inputs, weights, usage)
-        connected = 0 * (inputs.sum(-1) + weights.sum(-1, keepdim=True))
-        return connected[..., None] + inputs.new_zeros(self.circuit.n_outputs)
+        return connected_zeros(inputs, weights, self.circuit.n_outputs)
 
     def _charge(self, usage: Usage) -> None:
         self.backend.budget.spend(usage)
@@ -64,16 +73,27 @@ class Metered(Executable):
 class Dispatched(Metered):
     """Feeds a forward-only executable finite float64 rows, no more than it takes at once."""
 
-    def _pieces(self, groups: int, rows: int) -> Iterator[tuple[slice, slice]]:
+    def _starts(self, groups: int, rows: int) -> tuple[range, range]:
+        """The groups, and the rows, at which pieces start."""
         wanted = self.backend.options.job_rows or self.inner.job_rows
         limit = min(self.inner.max_rows, wanted or self.inner.max_rows)
-        together = max(1, limit // max(rows, 1))
-        for group in range(0, groups, together):
-            for row in range(0, rows, limit):
-                yield slice(group, group + together), slice(row, row + limit)
+        return range(0, groups, max(1, limit // max(rows, 1))), range(0, rows, limit)
+
+    def _pieces(self, groups: int, rows: int) -> Iterator[tuple[slice, slice]]:
+        of_groups, of_rows = self._starts(groups, rows)
+        for group, row in product(of_groups, of_rows):
+            yield slice(group, group + of_groups.step), slice(row, row + of_rows.step)
 
     def _jobs(self, groups: int, rows: int) -> int:
-        return sum(1 for _ in self._pieces(groups, rows))
+        return math.prod(map(len, self._starts(groups, rows)))
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        experiments = self.backend.experiments
+        if experiments.rehearsal is not None and self._format_1.exist and inputs.numel():
+            groups, rows = next(self._pieces(*inputs.shape[:2]))
+            first = inputs[groups, rows].double(), weights[groups].double()
+            experiments.met_format_1 |= bool(self._format_1.entries(*first, 0))
+        return super().forward(inputs, weights)
 
     def _execute(self, inputs: Tensor, weights: Tensor, usage: Usage) -> Tensor:
         x, w = (tensor.detach().cpu().double() for tensor in (inputs, weights))

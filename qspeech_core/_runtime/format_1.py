@@ -92,7 +92,10 @@ def _entries(journal: Journal, digest: str) -> list[dict[str, bytes]]:
     return [found[key] for key in sorted(found, key=lambda key: int(key.partition("-")[2]))]
 
 
-def _has_entries(journal: Journal) -> bool:
+def may_hold_format_1(backend: Backend) -> bool:
+    journal = backend.journal
+    if journal is None or backend.layout or backend.pack or not journal.path.exists():
+        return False
     return bool(journal.execute("SELECT 1 FROM journal_v1 LIMIT 1"))
 
 
@@ -106,21 +109,28 @@ class Format1Jobs:
         self.circuit, self.noise_scale = circuit, noise_scale
 
     @cached_property
-    def _request(self) -> str | None:
+    def exist(self) -> bool:
+        """Whether the journal has entries of that format, and this backend could have made them."""
+        return may_hold_format_1(self.backend)
+
+    @cached_property
+    def _request(self) -> str:
         backend = self.backend
-        if backend.journal is None or not _has_entries(backend.journal):
-            return None
         names = f"{backend.label!r}, {backend.target!r}, {backend.qpu!r}"
         what = f"({names}, {_noise(backend.noise)}, {backend.shots})"
         return f"({what}, {backend.seed}, {_circuit(self.circuit)}, {self.noise_scale})"
 
+    def entries(self, inputs: Tensor, weights: Tensor, place: int) -> list[dict[str, bytes]]:
+        """What is stored for these rows as a call's job number `place`."""
+        if self.backend.journal is None or not self.exist:
+            return []
+        shape = repr((place, tuple(inputs.shape))).encode()
+        digest = _digest(self._request, shape, _bytes(inputs), _bytes(weights))
+        return _entries(self.backend.journal, digest)
+
     def adopt(self, job: Job, place: int) -> None:
-        journal = self.backend.journal
-        if journal is None or self._request is None:
-            return
-        shape = repr((place, tuple(job.inputs.shape))).encode()
-        digest = _digest(self._request, shape, _bytes(job.inputs), _bytes(job.weights))
-        for entry in _entries(journal, digest):
+        journal = self.backend.experiments.call.journal
+        for entry in self.entries(job.inputs, job.weights, place):
             # The same call may take it again, in case it crashed before storing the job.
             call = str(self.backend.experiments.call.id).encode()
             if entry.get("taken", call) == call and self._is_this_machines(entry):

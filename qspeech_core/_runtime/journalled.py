@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -12,11 +11,11 @@ from .._ir.circuit import Circuit
 from .._lowering.placement import Placed, route_to_json
 from .._plugins.backend import Backend
 from .._plugins.executable import Executable
-from .._plugins.program_backend import ProgramBackend, lowering_on
+from .._plugins.program_backend import ProgramBackend
 from .._remote.attempt import Call, Request
 from .._remote.usage import Usage
 from .format_1 import FORMAT_1, Format1Found, as_then
-from .mitigation import ReadoutErrors
+from .placing import Placement, Seats, compile_placed, place
 
 _LARGEST_TOLERANCE = 1e-3
 
@@ -28,14 +27,9 @@ def _digest(*parts: object) -> str:
 class Journalled(Executable):
     """Compiles the circuit once for each placement: its route, and the errors to correct for."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        circuit: Circuit,
-        compile_circuit: Callable[[Circuit, ReadoutErrors | None], Executable],
-    ) -> None:
-        self.backend, self.circuit, self.compile_circuit = backend, circuit, compile_circuit
-        self.name = _digest(backend.identity, circuit.to_json())
+    def __init__(self, backend: Backend, circuit: Circuit, seats: Seats) -> None:
+        self.backend, self.circuit, self.seats = backend, circuit, seats
+        self.name = _digest(backend.identity, circuit.to_json(), seats and list(seats))
         # A rerun's angles may differ by a tenth of the error that the shots bring anyway.
         shots = backend.shots
         self.tolerance = 0.0 if shots is None else min(_LARGEST_TOLERANCE, 0.1 / shots**0.5)
@@ -47,21 +41,21 @@ class Journalled(Executable):
         if calibration == FORMAT_1:
             device = as_then(device)
         elif device is not None and calibration not in (None, device.snapshot()):
-            device = device.restored(str(calibration))
-        is_routed = device is not None and isinstance(backend, ProgramBackend)
-        route = route_to_json(device, self.circuit) if device and is_routed else None
-        with lowering_on(backend, device):
-            errors = backend.readout_errors(self.circuit) if "readout" in backend.mitigate else {}
-        readout = [(qubit, float(up), float(down)) for qubit, (up, down) in errors.items()]
-        return json.dumps({"route": route, "readout": readout})
+            earlier = device.restored(str(calibration))
+            device = earlier.confined(*device.region) if device.region else earlier
+        placed, sent = place(backend, self.circuit, self.seats, device)
+        is_routed = placed.device is not None and isinstance(backend, ProgramBackend)
+        route = route_to_json(placed.device, sent) if placed.device and is_routed else None
+        readout = [(qubit, float(up), float(down)) for qubit, (up, down) in placed.errors.items()]
+        return json.dumps({"route": route, "readout": readout, "patches": placed.n_patches})
 
     def _compile(self, placement: str) -> Executable:
         placed, device = json.loads(placement), self.backend.device
         errors = {qubit: (up, down) for qubit, up, down in placed["readout"]}
         if device is not None and placed["route"] is not None:
             device = Placed(device, placed["route"])
-        with lowering_on(self.backend, device):
-            return self.compile_circuit(self.circuit, errors)
+        pinned = Placement(device, errors, placed["patches"])
+        return compile_placed(self.backend, self.circuit, self.seats, pinned)
 
     def _pinned(self, call: Call) -> Executable:
         device = self.backend.device
@@ -73,6 +67,10 @@ class Journalled(Executable):
         """For counting and explaining, which no layout changes."""
         self._latest = self._latest or self._compiled(self._placement())
         return self._latest
+
+    @property
+    def noise_gain(self) -> float:  # type: ignore[override]
+        return self._any().noise_gain
 
     def usage(self, groups: int, rows: int) -> Usage:
         return self._any().usage(groups, rows)

@@ -17,7 +17,7 @@ from .._remote.usage import Usage
 from .format_1 import first_correction
 
 # Richardson extrapolation: the parabola through noise scales 1, 3 and 5, read at 0.
-_RICHARDSON = {1: 15 / 8, 3: -10 / 8, 5: 3 / 8}
+RICHARDSON = {1: 15 / 8, 3: -10 / 8, 5: 3 / 8}
 _MAX_READOUT_WEIGHT = 12
 
 ReadoutErrors = dict[int, tuple[float, float]]
@@ -59,15 +59,15 @@ class ZeroNoise(Executable):
     """Runs the circuit with its two-qubit gates folded to 1, 3 and 5 times their number."""
 
     def __init__(self, compile_folded: Callable[[int], Executable], backend: Backend) -> None:
-        self.folded = {scale: compile_folded(scale) for scale in _RICHARDSON}
-        self.backend = backend
+        self.folded = {scale: compile_folded(scale) for scale in RICHARDSON}
+        self.backend, self.noise_gain = backend, sum(c**2 for c in RICHARDSON.values())
 
     def usage(self, groups: int, rows: int) -> Usage:
         return sum((each.usage(groups, rows) for each in self.folded.values()), Usage())
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
         self.backend.experiments.require(self.usage(*inputs.shape[:2]))
-        terms = [c * self.folded[s].forward(inputs, weights) for s, c in _RICHARDSON.items()]
+        terms = [c * self.folded[s].forward(inputs, weights) for s, c in RICHARDSON.items()]
         return torch.stack(terms).sum(0)
 
 
@@ -90,6 +90,8 @@ class ReadoutCorrected(Executable):
             self.inner = compile_circuit(circuit)
             confusion = [[[1 - up, down], [up, 1 - down]] for up, down in errors.values()]
             self.correction = torch.tensor(np.linalg.inv(confusion))
+            gain = self.correction.square().sum(1).mean(1).prod().item()
+            self.noise_gain = gain * self.inner.noise_gain
             return
 
         def inverted(qubit: int) -> tuple[float, float]:
@@ -106,6 +108,7 @@ class ReadoutCorrected(Executable):
             for part, coefficient in terms:
                 self.correction[row[part], output] = coefficient
         self.inner = compile_circuit(circuit.measuring(Measurement(map(observable_name, measured))))
+        self.noise_gain = self.correction[:-1].square().sum(0).mean().item() * self.inner.noise_gain
 
     def usage(self, groups: int, rows: int) -> Usage:
         return self.inner.usage(groups, rows)

@@ -1,4 +1,4 @@
-"""`run`: shapes, dtypes, and the stack of wrappers that a backend's options ask for."""
+"""`run`: shapes, dtypes, and the executable behind them."""
 
 import math
 from collections.abc import Callable
@@ -13,68 +13,45 @@ from .._ir.circuit import Circuit
 from .._plugins.backend import Backend, shared_backend
 from .._plugins.executable import Executable
 from . import compiled
-from .dispatch import dispatched
-from .journalled import Journalled
-from .mitigation import ReadoutCorrected, ReadoutErrors, ZeroNoise
-from .shift import ParameterShift
-from .staged import Staged, in_gates_of, plain_for
-from .surrogate import Surrogate
+from .packing import Seated
+from .stack import stacked
+from .staged import Staged, plain_for
 
 _KEPT_CIRCUITS = 256
 _WORKING_DTYPES = (torch.float32, torch.float64)
 
 
-def _mitigated(
-    backend: Backend, circuit: Circuit, errors: ReadoutErrors | None = None
-) -> Executable:
-    def extrapolated(circuit: Circuit) -> Executable:
-        if "zne" in backend.mitigate:
-            return ZeroNoise(partial(dispatched, backend, circuit), backend)
-        return dispatched(backend, circuit)
-
-    if "readout" not in backend.mitigate:
-        return extrapolated(circuit)
-    errors = errors or backend.readout_errors(circuit)
-    return ReadoutCorrected(backend, circuit, errors, extrapolated)
-
-
-def _build(backend: Backend, circuit: Circuit) -> Executable:
-    """From the inside out: dispatch, mitigation, the journal, gradients and the surrogate."""
-    build: Callable[..., Executable] = partial(_mitigated, backend)
-    if backend.journal is not None:
-        build = partial(Journalled, backend, compile_circuit=build)
-    if not backend.capabilities.differentiable:
-        build = partial(ParameterShift, backend, compile_circuit=build)
-    if backend.surrogate:
-        build = partial(Surrogate, backend, compile_circuit=build)
-    return build(in_gates_of(backend, circuit))
-
-
 class Runner:
-    """A circuit on a backend, compiled at the first call. Calling it is `run`, less the look-up."""
+    """A circuit on a backend, compiled at the first call. Calling it is `run`, less the look-up.
 
-    def __init__(self, circuit: Circuit, backend: Backend) -> None:
-        self.circuit, self.backend = circuit, backend
+    Attributes:
+        first: With `pack`, the place of a call's first group among its model's circuits.
+    """
+
+    def __init__(self, circuit: Circuit, backend: Backend, first: int = 0) -> None:
+        self.circuit, self.backend, self.first = circuit, backend, first
         self.n_inputs, self.n_weights = circuit.n_inputs, circuit.n_weights
         self.n_outputs = circuit.n_outputs
         self.handle = compiled.register(self)
         # Exact simulation with its own gradients costs nothing worth counting.
-        self._free = backend.capabilities.differentiable and not (
-            backend.shots or backend.mitigate or backend.surrogate
+        wrapping = "shots", "mitigate", "surrogate", "pack", "fit", "gradients"
+        self._free = backend.capabilities.differentiable and not any(
+            getattr(backend, option) for option in wrapping
         )
 
     @classmethod
-    def of(cls, circuit: Circuit, backend: str | Backend = "native") -> "Runner":
+    def of(cls, circuit: Circuit, backend: str | Backend = "native", first: int = 0) -> "Runner":
         """The runner that everything using this circuit on this backend shares."""
         if not isinstance(circuit, Circuit):
             raise CircuitError(f"circuit must be a Circuit, got {type(circuit).__name__}")
         if not isinstance(backend, Backend):
             backend = shared_backend(backend)
-        runner = backend._runners.get(circuit)
+        first = first if first and backend.seats_circuits else 0
+        runner = backend._runners.get((circuit, first))
         if runner is None:
             if len(backend._runners) >= _KEPT_CIRCUITS:
                 backend._runners.clear()
-            runner = backend._runners[circuit] = cls(circuit, backend)
+            runner = backend._runners[circuit, first] = cls(circuit, backend, first)
         return runner
 
     @cached_property
@@ -83,7 +60,8 @@ class Runner:
         # Tensors made while compiling are kept, so they must not belong to an inference-mode block.
         with torch.inference_mode(False):
             plain = plain_for(self.backend, self.circuit)
-            counted: Any = _build(self.backend, plain.circuit)
+            build = partial(stacked, self.backend, plain.circuit)
+            counted: Any = Seated(self.first, build) if self.backend.seats_circuits else build()
         usual = counted.inner if self._free else counted
         if plain.circuit is self.circuit:
             return usual, counted
@@ -92,7 +70,10 @@ class Runner:
     @property
     def executable(self) -> Executable:
         usual, counted = self._executables
-        return usual if self.backend.experiments.rehearsal is None else counted
+        experiments = self.backend.experiments
+        if experiments.rehearsal is None:
+            return usual
+        return counted if experiments.survey is None else experiments.survey(self, counted)
 
     def __call__(self, inputs: Tensor, weights: Tensor) -> Tensor:
         self._check(inputs, weights)
@@ -167,7 +148,7 @@ class Runner:
             raise CircuitError(f"inputs must be real, got {inputs.dtype}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Runner.of, (self.circuit, self.backend)
+        return Runner.of, (self.circuit, self.backend, self.first)
 
 
 def run(
@@ -176,7 +157,8 @@ def run(
     """Run a circuit, differentiably: (..., n_inputs) → (..., n_outputs).
 
     Weights (n_weights,) serve every row. Weights (G, n_weights) make the first axis of `inputs` a
-    group axis, with one weight vector for each group.
+    group axis, with one weight vector for each group. With `pack`, each group has its own patch of
+    the chip. Without groups, each row has, unless there is a surrogate.
 
     >>> from qspeech_core import Encoding, Gate, Input
     >>> circuit = Circuit(1, [Encoding([Gate("ry", [0], Input(0))])])
@@ -184,7 +166,13 @@ def run(
     tensor([[ 1.],
             [-1.]])
     """
-    return Runner.of(circuit, backend)(inputs, weights)
+    runner = Runner.of(circuit, backend)
+    if runner.backend.pack and not runner.backend.surrogate:
+        runner._check(inputs, weights)
+        if weights.ndim == 1 and (rows := math.prod(inputs.shape[:-1])):
+            outputs = runner(inputs.reshape(rows, runner.n_inputs), weights.expand(rows, -1))
+            return outputs.reshape(*inputs.shape[:-1], runner.n_outputs)
+    return runner(inputs, weights)
 
 
 def explain(

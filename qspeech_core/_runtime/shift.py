@@ -13,8 +13,7 @@ from .._ir.angles import Angle, Input, Parameter, Weight
 from .._ir.circuit import Circuit
 from .._ir.gates import Amplitudes, Gate
 from .._plugins.backend import Backend
-from .._plugins.executable import Executable
-from .._remote.usage import Usage
+from .._plugins.executable import Executable, Wrapper
 from .shift_rules import Rule, frequencies, rule_for
 
 # Before it is normalised, an output is at most quadratic in the amplitudes, so a central
@@ -69,7 +68,7 @@ def _rule(circuit: Circuit, kind: type[Parameter]) -> tuple[Tensor, Tensor]:
     return table[0], table[1]
 
 
-class ParameterShift(Executable):
+class ParameterShift(Wrapper):
     """Shifts each gate on its own; autograd then adds up scales and shared parameters."""
 
     def __init__(
@@ -92,9 +91,6 @@ class ParameterShift(Executable):
         norms = amplitudes.norm(dim=-1, keepdim=True)
         degree = 1 if self.circuit.measurement.reads_state else 2
         return self.inner.forward(torch.cat([amplitudes / norms, angles], -1), w) * norms**degree
-
-    def usage(self, groups: int, rows: int) -> Usage:
-        return self.inner.usage(groups, rows)
 
     def explain(self, groups: int, rows: int) -> str:
         return f"{self.inner.explain(groups, rows)}, with parameter-shift gradients"

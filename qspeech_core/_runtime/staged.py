@@ -11,9 +11,8 @@ from .._lowering.decomposition import decomposed, is_basic, is_narrow
 from .._lowering.plain import PlainCircuit
 from .._lowering.program import as_noise_meets_it
 from .._plugins.backend import Backend
-from .._plugins.executable import Executable
+from .._plugins.executable import Executable, Wrapper
 from .._plugins.program_backend import ProgramBackend
-from .._remote.usage import Usage
 
 
 def plain_for(backend: Backend, circuit: Circuit) -> PlainCircuit:
@@ -49,16 +48,10 @@ def in_gates_of(backend: Backend, circuit: Circuit) -> Circuit:
     return decomposed(circuit, is_basic)
 
 
-class Staged(Executable):
+class Staged(Wrapper):
     def __init__(self, plain: PlainCircuit, inner: Executable) -> None:
         self.plain, self.inner = plain, inner
         self.takes_single_group = inner.takes_single_group
-
-    def usage(self, groups: int, rows: int) -> Usage:
-        return self.inner.usage(groups, rows)
-
-    def explain(self, groups: int, rows: int) -> str:
-        return self.inner.explain(groups, rows)
 
     def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
         plain = self.plain

@@ -1,13 +1,14 @@
 """Standing in for any number of rows with 3ⁿ evaluations."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
 from .._errors import BackendError
+from .._fitting.fit import Fit
+from .._fitting.polynomial import EVEN_NODES, Polynomials, grid
 from .._ir.angles import Input
 from .._ir.circuit import Circuit
 from .._plugins.backend import Backend
@@ -17,44 +18,92 @@ from .shift_rules import frequencies
 
 MAX_INPUTS = 8
 CHECKED_ROWS = 4
-# Equally spaced nodes make the interpolation orthogonal, so it does not amplify shot noise.
-_NODES = torch.tensor([0.0, 2 * math.pi / 3, -2 * math.pi / 3], dtype=torch.float64)
+_KEPT_FITS = 1024
 
 
-class Surrogate(Executable):
-    """Outputs are a polynomial in each input's (1, sin θ, cos θ), so three angles each fix them."""
+def input_scales(circuit: Circuit) -> Tensor:
+    """What each input is multiplied by to give its angle. Refuses a circuit with no surrogate."""
+    _check_conditions(circuit)
+    angles = sorted(circuit.angles(Input), key=lambda angle: angle.index)
+    return torch.tensor([angle.scale for angle in angles], dtype=torch.float64)
+
+
+def checked_rows(inputs: Tensor) -> Tensor:
+    """A few of the real rows (G, R, n), which are run to measure the surrogate's error."""
+    return inputs.detach()[:, :: max(1, inputs.shape[1] // CHECKED_ROWS)][:, :CHECKED_ROWS]
+
+
+def shot_variances(values: Tensor, circuit: Circuit, gain: float, shots: int | None) -> Tensor:
+    """The variance of one evaluation that gave about these values."""
+    second_moments = gain * (values if circuit.measurement.strings is None else 1)
+    return (second_moments - values.square()).clamp(min=0).detach() / (shots or torch.inf)
+
+
+def largest_gap(polynomials: Polynomials, angles: Tensor, executed: Tensor) -> float:
+    gaps = (polynomials.at(angles) - executed).abs().nan_to_num()
+    return gaps.max().item() if gaps.numel() else 0.0
+
+
+class Fitted(Executable):
+    """The backend's stored fit, in place of a plain circuit."""
+
+    def __init__(self, backend: Backend, circuit: Circuit, seats: Sequence[int] | None) -> None:
+        self.backend, self.circuit, self.seats = backend, circuit, seats
+        self.scales = input_scales(circuit)
+
+    def explain(self, groups: int, rows: int) -> str:
+        return f"surrogate from {3**self.circuit.n_inputs} points per circuit"
+
+    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+        polynomials, angles = self._polynomials(inputs, weights), inputs * self.scales.to(inputs)
+        outputs = polynomials.at(angles)
+        if not (outputs.requires_grad or self.backend.rehearsing):
+            variance = polynomials.total_variance(angles)
+            self.backend.experiments.note_surrogate_noise(variance, outputs.numel())
+        return outputs
+
+    def _polynomials(self, inputs: Tensor, weights: Tensor) -> Polynomials:
+        fit = self.backend.fit
+        if torch.is_grad_enabled() and weights.requires_grad and weights.numel():
+            raise BackendError(
+                "a stored fit holds each circuit at fixed weights, so those cannot be trained; "
+                "freeze them with requires_grad_(False)"
+            )
+        if (found := fit.find(self.circuit, self.seats, weights)) is None:
+            raise BackendError(f"the {repr(fit)[1:-1]} is of other circuits or other weights")
+        self.backend.experiments.note_surrogate_error(fit.error)
+        return found
+
+
+class Surrogate(Fitted):
+    """Uses its experiment's fit. Without one, it measures each call's circuits as they come."""
 
     def __init__(
-        self, backend: Backend, circuit: Circuit, compile_circuit: Callable[[Circuit], Executable]
+        self, backend: Backend, circuit: Circuit, seats: Sequence[int] | None, inner: Executable
     ) -> None:
-        _check_conditions(circuit)
-        self.backend = backend
-        self.inner = compile_circuit(circuit)
-        angles = sorted(circuit.angles(Input), key=lambda angle: angle.index)
-        self.scales = torch.tensor([angle.scale for angle in angles], dtype=torch.float64)
-        nodes = [_NODES / scale for scale in self.scales]
-        self.grid = torch.cartesian_prod(*nodes).reshape(-1, len(nodes))
-        self._fits: dict[bytes, Tensor] = {}
-        self._of_experiments: WeakKeyDictionary[Experiment, dict[bytes, Tensor]] = (
+        super().__init__(backend, circuit, seats)
+        self.inner = inner
+        self._fits: dict[bytes, Polynomials] = {}
+        self._of_experiments: WeakKeyDictionary[Experiment, dict[bytes, Polynomials]] = (
             WeakKeyDictionary()
         )
         self._rehearsal: object = None
-        self._rehearsed: dict[bytes, Tensor] = {}
+        self._rehearsed: dict[bytes, Polynomials] = {}
 
-    def explain(self, groups: int, rows: int) -> str:
-        return f"surrogate from {len(self.grid)} evaluations per circuit"
-
-    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
+    def _polynomials(self, inputs: Tensor, weights: Tensor) -> Polynomials:
         if torch.is_grad_enabled() and weights.requires_grad:
-            return self._interpolate(inputs, self._fit(inputs, weights))
+            return self._measure(inputs, weights)
+        planned: Fit | None = self.backend.experiments.fit
+        if planned and (found := planned.find(self.circuit, self.seats, weights)):
+            return found
         fits, key = self._cache(), weights.numpy(force=True).tobytes()
         if key not in fits:
-            if len(fits) >= 1024:
+            if len(fits) >= _KEPT_FITS:
                 fits.clear()
-            fits[key] = self._fit(inputs, weights)
-        return self._interpolate(inputs, fits[key].to(inputs, copy=True))
+            fits[key] = self._measure(inputs, weights)
+        return fits[key]
 
-    def _cache(self) -> dict[bytes, Tensor]:
+    def _cache(self) -> dict[bytes, Polynomials]:
         """The fits that may be reused. Each experiment takes samples of its own."""
         experiments = self.backend.experiments
         experiment, fits = experiments.current, self._fits
@@ -67,27 +116,18 @@ class Surrogate(Executable):
             self._rehearsal, self._rehearsed = experiments.rehearsal, dict(fits)
         return self._rehearsed
 
-    def _fit(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        """Run the grid, and with it a few of the real rows to measure the surrogate's error."""
-        count = inputs.shape[1]
-        checked = inputs.detach()[:, :: max(1, count // CHECKED_ROWS)][:, :CHECKED_ROWS]
-        grid = self.grid.to(inputs).expand(len(inputs), -1, -1)
-        outputs = self.inner.forward(torch.cat([grid, checked], 1), weights)
-        table, executed = outputs.split([len(self.grid), checked.shape[1]], 1)
-        if executed.numel() and not self.backend.rehearsing:
-            error = (self._interpolate(checked, table) - executed).abs().nan_to_num().max().item()
-            self.backend.experiments.note_surrogate_error(error)
-        return table
-
-    def _interpolate(self, inputs: Tensor, table: Tensor) -> Tensor:
-        pieces = []
-        for rows in inputs.split(max(1, 2**22 // len(self.grid)), 1):
-            offsets = (rows * self.scales.to(rows))[..., None] - _NODES.to(rows)
-            basis, *others = ((1 + 2 * offsets.cos()) / 3).unbind(-2)
-            for other in others:
-                basis = (basis[..., None] * other[..., None, :]).flatten(-2)
-            pieces.append(basis @ table)
-        return torch.cat(pieces, 1)
+    def _measure(self, inputs: Tensor, weights: Tensor) -> Polynomials:
+        """Nothing says which angles later calls will bring, so the points are evenly spaced."""
+        nodes, checked = EVEN_NODES.expand(len(inputs), len(self.scales), 3), checked_rows(inputs)
+        points = (grid(nodes) / self.scales).to(inputs)
+        outputs = self.inner.forward(torch.cat([points, checked], 1), weights)
+        values, executed = outputs.split([points.shape[1], checked.shape[1]], 1)
+        variances = shot_variances(values, self.circuit, self.inner.noise_gain, self.backend.shots)
+        found = Polynomials(nodes, values, variances)
+        if not self.backend.rehearsing:
+            gap = largest_gap(found, checked * self.scales.to(checked), executed)
+            self.backend.experiments.note_surrogate_error(gap)
+        return found
 
 
 def _check_conditions(circuit: Circuit) -> None:

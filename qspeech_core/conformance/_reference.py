@@ -12,7 +12,7 @@ from .._ir.gate_table import GATES
 from .._ir.operations import Channel, Operation
 from .._ir.paulis import pauli_matrix
 from .._lowering.bases import measurement_bases
-from .._lowering.program import lower
+from .._lowering.program import Program, lower
 from .._plugins.backend import Backend
 
 
@@ -40,8 +40,12 @@ def reference(circuit: Circuit, inputs: Tensor, weights: Tensor, backend: Backen
     if weights.ndim == 2:
         pairs = zip(inputs, weights, strict=True)
         return torch.stack([reference(circuit, x, w, backend) for x, w in pairs])
-    program = lower(circuit, backend.device or backend.noise)
-    n = program.n_qubits
+    return of_program(lower(circuit, backend.device or backend.noise), inputs, weights)
+
+
+def of_program(program: Program, inputs: Tensor, weights: Tensor) -> Tensor:
+    """The exact outputs of a lowered circuit, for inputs (R, I)."""
+    n, circuit = program.n_qubits, program.circuit
     outputs = torch.zeros(len(inputs), circuit.n_outputs, dtype=torch.float64)
     for row, x in enumerate(inputs):
         for basis in measurement_bases(program):

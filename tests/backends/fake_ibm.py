@@ -163,6 +163,11 @@ class FakeService:
             semantic_role=job["params"]["quantum_program"]["semantic_role"],
         ).model_dump_json()
 
+    def coin_flips(self, job_id, item, shots):
+        """For `_sample`, where only the cost of many rows matters."""
+        shape = *item.circuit_arguments.shape[:-1], shots, item.circuit.num_clbits
+        return CompressedTensorModel.from_numpy(np.random.default_rng(0).random(shape) < 0.5)
+
     def _sample(self, job_id, item, shots):
         circuit, rows = item.circuit, item.circuit_arguments
         measures = [step for step in circuit.data if step.name == "measure"]

@@ -28,6 +28,7 @@ from qspeech_core import (
     Noise,
     ProgramBackend,
     RemoteExecutable,
+    fit_surrogate,
     get_backend,
     get_template,
     register_device,
@@ -380,6 +381,15 @@ def test_a_simulators_journal_of_format_1_replays(tmp_path):
     )
     expected = json.loads((home / "expected.json").read_text())["aer"]
     assert run(CIRCUIT, X, W, backend).tolist() == expected
+
+
+def test_a_surrogate_of_format_1_replays_and_is_not_fitted_anew(tmp_path):
+    home = shutil.copytree(STORED.with_name("journal-1-surrogate"), tmp_path / "stored")
+    backend = get_backend("aer", shots=1000, surrogate=True, journal=home / "journal.sqlite")
+    assert fit_surrogate(backend, lambda: run(CIRCUIT, X, W, backend)) is None
+    expected = json.loads((home / "expected.json").read_text())
+    assert_close(run(CIRCUIT, X, W, backend).tolist(), expected, atol=1e-12, rtol=0)
+    assert fit_surrogate(backend, lambda: run(CIRCUIT, X, -W, backend))
 
 
 def test_jobs_of_format_1_are_followed_on_the_qubits_that_they_used(tmp_path, monkeypatch):

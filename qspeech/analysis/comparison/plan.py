@@ -9,8 +9,8 @@ from typing import Any, get_args
 
 from ...errors import InputError, check_names
 from ...storage.text import read_mapping
-from ...task.config import BACKEND_OPTIONS, READING, Config, Control
-from ...task.execution import choose_backend
+from ...task.choosing import choose_backend
+from ...task.config import BACKEND_OPTIONS, CONDITIONS, READING, Config, Control
 from ...task.models import find_model
 from ...training.settings import Settings, chosen_settings, settings
 
@@ -18,7 +18,6 @@ QUANTUM = "quantum"
 CONTROLS: tuple[str, ...] = get_args(Control)
 MAX_RUNS = 10_000
 _KEYS = ("preset", "seeds", "folds", "controls", "settings", "grid", "evaluate")
-_CONDITIONS = ("backend", "noise", "shots", "qpu", "mitigate", "surrogate")
 
 
 @dataclass
@@ -101,7 +100,7 @@ def plan(
     chosen_seeds, arms = _seeds(spec.get("seeds", 3) if seeds is None else seeds), []
     conditions = list(_points("evaluate", spec.get("evaluate")))
     for condition in conditions:
-        check_names("evaluation option", condition, _CONDITIONS)
+        check_names("evaluation option", condition, CONDITIONS)
         choose_backend(**condition)
     shared = chosen_settings(file, options)
     if "model" in shared:
@@ -115,12 +114,17 @@ def plan(
             )
         if varied := point.keys() & READING:
             raise InputError(f"every run reads the corpus in one way, so {min(varied)} cannot vary")
-        config, source = settings(task, data, preset or spec.get("preset"), values)
+        config, source, unstored = settings(task, data, preset or spec.get("preset"), values)
+        if "budget" in unstored:
+            raise InputError("a comparison's runs cannot share a budget; train each on its own")
         # A model that is trained under noise is also shown under it, unless the user has chosen.
-        trained_on = config.changed(BACKEND_OPTIONS)
+        trained_on = config.changed(CONDITIONS)
         under = [{}, trained_on] if trained_on and "evaluate" not in spec else conditions
         for model in (QUANTUM, *_controls(own if controls is None else controls)):
-            each = [Settings(_for_model(config, model, seed), source) for seed in chosen_seeds]
+            more = unstored if model in (QUANTUM, "unentangled") else {}
+            each = [
+                Settings(_for_model(config, model, seed), source, more) for seed in chosen_seeds
+            ]
             arms.append(Arm(point, model, each, under))
         if len(arms) * len(chosen_seeds) > MAX_RUNS:
             raise InputError(f"a comparison is limited to {MAX_RUNS:,} runs")

@@ -17,8 +17,10 @@ from qspeech_core import registrations
 from ...data.clips import Clip
 from ...errors import InputError
 from ...storage.atomic import write_json
-from ...storage.digests import digest
+from ...storage.digests import digest, file_digest
 from ...storage.folder import RunFolder, read_json
+from ...task.choosing import reseed
+from ...task.config import CONDITIONS
 from ...task.models import circuits_of
 from ...task.run import Run
 from ...terminal.progress import note
@@ -116,7 +118,10 @@ def _carry_out(
             data, split, limit, columns=config.columns, pattern=config.pattern
         )
         return {
-            "outcomes": {n: _outcomes(run, clips, split, c) for n, c in trial.conditions.items()},
+            "outcomes": {
+                name: _outcomes(run, clips, split, condition, trial.settings)
+                for name, condition in trial.conditions.items()
+            },
             "clips": [(clip.name, clip.speaker) for clip in clips],
             "split_by": run.split_basis(clips, split),
             "parameters": parameter_counts(run.model),
@@ -128,12 +133,19 @@ def _carry_out(
         return {"failure": f"{type(error).__name__}: {error}"}
 
 
-def _outcomes(run: Run, clips: list[Clip], split: str, condition: dict[str, Any]) -> np.ndarray:
+def _outcomes(
+    run: Run, clips: list[Clip], split: str, condition: dict[str, Any], trained: Settings
+) -> np.ndarray:
     options = condition if run.backend else {}
     heard = [(clip.digest, clip.label) for clip in clips]
-    stored = run.folder.evaluations / f"{digest([run.description.weights, options, heard])}.json"
+    files = (Path(str(value)) for value in options.values() if str(value).endswith(".json"))
+    key = [run.description.weights, options, heard, *map(file_digest, files)]
+    stored = run.folder.evaluations / f"{digest(key)}.json"
     if not stored.exists():
-        with run.use(**options, seed=run.config.seed):
+        is_as_trained = options and options == trained.config.changed(CONDITIONS)
+        with run.use(**options | dict(trained.unstored if is_as_trained else {})):
+            if run.backend is not None:
+                reseed(run.backend, run.config.seed)
             result, outcomes = run.evaluated(clips, split)
         write_json(stored, result | {"outcomes": np.asarray(outcomes).tolist()})
     return np.array(read_json(stored)["outcomes"])

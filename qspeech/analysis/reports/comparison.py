@@ -6,7 +6,7 @@ from typing import Any
 
 from ...data.splits import BASES
 from ...storage.folder import read_versioned
-from ...task.config import BACKEND_OPTIONS
+from ...task.config import CONDITIONS
 from ...task.hooks import get_task
 from ...task.metrics import Metric
 from ...terminal.table import Table, described
@@ -15,7 +15,7 @@ COMPARISON = "comparison.json"
 
 
 def _trained_on(settings: dict[str, Any]) -> dict[str, Any]:
-    return {n: settings[n] for n in BACKEND_OPTIONS if settings.get(n) not in (None, "native")}
+    return {n: settings[n] for n in CONDITIONS if settings.get(n) not in (None, False, "native")}
 
 
 def read_comparison(folder: Path) -> dict[str, Any]:

@@ -1,0 +1,26 @@
+"""Outcome probabilities as the means of parities, for whatever gives only Pauli strings."""
+
+from itertools import compress, product
+
+import torch
+from torch import Tensor
+
+from .._ir.circuit import Circuit
+from .._ir.measurement import Measurement
+
+
+def as_parities(circuit: Circuit) -> Circuit:
+    """A circuit that measures probabilities, with Z on every subset of those qubits instead."""
+    names = [f"Z{qubit}" for qubit in circuit.measurement.read_qubits(circuit.n_qubits)]
+    _, *subsets = product((False, True), repeat=len(names))
+    return circuit.measuring(Measurement(" ".join(compress(names, subset)) for subset in subsets))
+
+
+def from_parities(means: Tensor) -> Tensor:
+    """The probabilities (..., 2ᵐ) behind the outputs (..., 2ᵐ − 1) of `as_parities`."""
+    values = torch.cat([torch.ones_like(means[..., :1]), means], -1)
+    for _ in range(means.shape[-1].bit_length()):
+        # Each round takes the highest bit, and leaves it as the lowest.
+        without, within = values.chunk(2, -1)
+        values = torch.stack([without + within, without - within], -1).flatten(-2) / 2
+    return values
