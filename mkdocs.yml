@@ -13,6 +13,8 @@ nav:
   - training.md
   - classify.md
   - commands.md
+  - keywords.md
+  - asr.md
   - spoof.md
   - tts.md
   - comparisons.md

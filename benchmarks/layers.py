@@ -14,6 +14,7 @@ from qspeech_layers import QGRU, QLSTM, LowQubitVQC, QAttention, QConv1d, QConv2
 from qspeech_models import (
     M5,
     QM5,
+    MelClassifier,
     QTacotron,
     QTransformerTTS,
     Synthesizer,
@@ -114,6 +115,13 @@ def model_rows() -> Iterator[list[str]]:
     cases = [
         ("QM5, default", partial(QM5, n_circuits=8), M5, (35,), clips),
         ("QM5, paper", QM5, M5, (35,), clips),
+        (
+            "MelClassifier",
+            partial(MelClassifier, n_circuits=8, warp=0.15, masks=0.15),
+            partial(MelClassifier, classical=True, warp=0.15, masks=0.15),
+            (35,),
+            (torch.randn(64, 16000),),
+        ),
         (
             "QTacotron, small",
             partial(QTacotron, output_blocks=False, **wide),

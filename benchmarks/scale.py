@@ -110,11 +110,11 @@ def classifying(folder: Path, speech: Path) -> Iterator[list[str]]:
     for count, manifest in manifests.items():
         train = "train", "classify", "--data", manifest, "--out", folder / f"spans-{count}"
         name = f"`train classify`, {count:,} spans, one epoch and the test"
-        yield command(name, *train, "--epochs", 1)
+        yield command(name, *train, "--model", "qm5", "--epochs", 1)
     compare = "compare", "classify", "--data", manifests[2000], "--folds", 5, "--seeds", 2
     for jobs in (1, 2):
         name = f"`compare --folds 5 --jobs {jobs}`, 20 runs of five epochs on 2,000 spans"
-        own = "--out", folder / f"jobs-{jobs}", "--jobs", jobs
+        own = "--model", "qm5", "--out", folder / f"jobs-{jobs}", "--jobs", jobs
         yield command(name, *compare, *own, "--controls", "classical", "--epochs", 5)
 
 

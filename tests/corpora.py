@@ -9,9 +9,12 @@ from qspeech.data.splits import Splitter
 from qspeech.task.hooks import get_task
 
 PITCHES = {"low": 300, "mid": 700, "high": 1600}
+TINY_MEL = {"n_circuits": 1, "channels": 16, "blocks": 1, "n_mels": 16, "masks": 0.0}
 SETTINGS = {
     "commands": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
-    "classify": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
+    "classify": {"epochs": 12, "batch_size": 8, **TINY_MEL},
+    "keywords": {"epochs": 25, "batch_size": 8, "keywords": "low,high", **TINY_MEL},
+    "asr": {"epochs": 30, "batch_size": 4, "learning_rate": 0.02, "rate": 8000, **TINY_MEL},
     "spoof": {
         "epochs": 15,
         "batch_size": 8,
@@ -145,3 +148,54 @@ def classify(root, speakers=8):
             rows.append(f"{name},{word},s{speaker}")
     (root / "clips.csv").write_text("\n".join(rows) + "\n")
     return root / "clips.csv"
+
+
+def word(name, seed=0, rate=16000):
+    """One swell of a tone, a third of a second long."""
+    return tone(PITCHES[name], 1 / 3, rate, seed)
+
+
+def spoken(timed_words, seconds, seed=0, rate=16000):
+    """A faint hiss, with each word starting at its time."""
+    samples = 0.002 * np.random.default_rng(seed).standard_normal(round(seconds * rate))
+    for number, (time, name) in enumerate(timed_words):
+        said = word(name, seed + number, rate)
+        samples[round(time * rate) :][: len(said)] += said
+    return samples.astype(np.float32)
+
+
+def keywords(root, speakers=12):
+    for name, pitch in PITCHES.items():
+        for speaker in range(speakers):
+            said = spoken([(0.2 + speaker % 4 / 12, name)], 1, seed=pitch + speaker)
+            write(root / name / f"s{speaker}_nohash_0.wav", said)
+    write(root / "_background_noise_" / "hiss.wav", 10 * spoken([], 10))
+    return root
+
+
+def asr(root, speakers=8):
+    """LibriSpeech's layout, with sentences of one to three tones."""
+    rng = np.random.default_rng(0)
+    for speaker in range(speakers):
+        subset = {0: "test-clean", 1: "dev-clean"}.get(speaker, "train-clean-100")
+        chapter, lines = root / subset / str(speaker) / "7", []
+        for number in range(5):
+            names = rng.choice(list(PITCHES), 1 + number % 3).tolist()
+            said = [(0.1 + 0.5 * place, name) for place, name in enumerate(names)]
+            samples = spoken(said, 0.2 + 0.5 * len(names), seed=100 * speaker + 10 * number)
+            write(chapter / f"{speaker}-7-{number:04}.flac", samples)
+            lines.append(f"{speaker}-7-{number:04} {' '.join(names).upper()}\n")
+        (chapter / f"{speaker}-7.trans.txt").write_text("".join(lines))
+    return root
+
+
+def whisper(n_mels=80):
+    """A tiny random Whisper."""
+    import transformers
+
+    layers = {"encoder_layers": 2, "encoder_attention_heads": 2, "encoder_ffn_dim": 16}
+    layers |= {"decoder_layers": 1, "decoder_attention_heads": 2, "decoder_ffn_dim": 4}
+    shape = transformers.WhisperConfig(d_model=16, num_mel_bins=n_mels, init_std=0.2, **layers)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        return transformers.WhisperModel(shape)

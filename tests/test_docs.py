@@ -31,7 +31,12 @@ BLOCKS = {
 @pytest.fixture
 def workplace(tmp_path, monkeypatch, corpus, commands_run, deaf_recogniser, clean_registry):
     (tmp_path / "data").mkdir()
-    for name, task in {"words": "commands", "asvspoof": "spoof", "digits": "tts"}.items():
+    for name, task in {
+        "words": "commands",
+        "asvspoof": "spoof",
+        "digits": "tts",
+        "sentences": "asr",
+    }.items():
         (tmp_path / "data" / name).symlink_to(corpus(task))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     shutil.copytree(commands_run.folder.path, tmp_path / "runs" / "words")
@@ -50,6 +55,14 @@ def shortened(words, settings):
     if words[0] not in ("train", "compare"):
         return words
     tiny = settings(words[1]) | {"epochs": 1} | ({"layers": [1]} if words[1] == "spoof" else {})
+    if words[1] == "classify" and "--encoder" in words:
+        tiny = {"epochs": 1, "encoder": settings("spoof")["encoder"]}
+    elif "--model" in words:
+        tiny = {
+            name: tiny[name]
+            for name in tiny
+            if name not in corpora.TINY_MEL or name == "n_circuits"
+        }
     named = [f"--{name}={tiny.pop(name)}" for name in ("epochs", "encoder") if name in tiny]
     fewer = ["--seeds=1", "--controls=classical"] if words[0] == "compare" else []
     return [*words, *named, *fewer, *(f"--set={name}={value}" for name, value in tiny.items())]

@@ -1,8 +1,9 @@
 """Speech models with quantum layers, each beside its classical twin."""
 
+from ._encoder import EncoderClassifier, SpoofDetector
 from ._m5 import M5, QM5
+from ._mel_network import MelClassifier, MelNetwork, MelRecogniser
 from ._padding import padded, valid_steps
-from ._spoof import SpoofDetector
 from ._synthesizer import Spectrograms, Synthesizer
 from ._tacotron import QTacotron, Tacotron
 from ._transformer_tts import QTransformerTTS, TransformerTTS
@@ -10,6 +11,10 @@ from ._transformer_tts import QTransformerTTS, TransformerTTS
 __all__ = [
     "M5",
     "QM5",
+    "EncoderClassifier",
+    "MelClassifier",
+    "MelNetwork",
+    "MelRecogniser",
     "QTacotron",
     "QTransformerTTS",
     "Spectrograms",

@@ -2,14 +2,16 @@
 
 from qspeech_core import hookimpl
 
+from ..task.encoders import ENCODER_OPTIONS
 from ..task.hooks import Task
 
 
 @hookimpl
 def qspeech_tasks() -> dict[str, Task]:
-    return {"classify": Task(f"{__name__}.run:ClassifyRun", f"{__name__}.recipe:ClassifyRecipe")}
+    parts = f"{__name__}.run:ClassifyRun", f"{__name__}.recipe:ClassifyRecipe"
+    return {"classify": Task(*parts, settings=ENCODER_OPTIONS)}
 
 
 @hookimpl
 def qspeech_models() -> dict[str, str]:
-    return {"qm5": f"{__name__}.models:qm5"}
+    return {name: f"{__name__}.models:{name}" for name in ("qm5", "mel", "encoder")}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,19 +12,38 @@ from ..data.clips import Clip
 from ..data.sampling import grouped
 from ..errors import InputError, some
 from ..task.recipe import class_weights
+from ..task.run import Run
 from ..task.waveforms.recipe import WaveformRecipe
 from ..terminal.progress import note
+from .encoding import Encoding, check_settings
 from .run import check_known
 
 
 class ClassifyRecipe(WaveformRecipe):
     def prepare(self) -> dict[str, Any]:
-        labels = self._checked_labels()
+        labels = self.checked_labels()
         self.numbers = {label: number for number, label in enumerate(labels)}
         self.weights = class_weights(self.splits["train"], labels, self.config.balance)
-        return {"labels": labels} | super().prepare()
+        if has_encoder := self.source.source is None and self.config.model == "encoder":
+            check_settings(self.config)
+        facts = super().prepare()
+        self.encoding = Encoding(self, facts["samples"]) if has_encoder else None
+        return {"labels": labels} | facts | (self.encoding.facts if self.encoding else {})
 
-    def _checked_labels(self) -> list[str]:
+    def start(self, run: Run) -> None:
+        super().start(run)
+        if self.encoding:
+            self.encoding.start(run)
+
+    def rate_scale(self, parameter_name: str) -> float:
+        return self.encoding.rate_scale(parameter_name) if self.encoding else 1.0
+
+    def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:
+        if self.encoding and self.config.frozen:
+            return *self.encoding.cached(clips), self.targets(clips)
+        return super().load(clips, rng)
+
+    def checked_labels(self) -> list[str]:
         """The labels, once it is clear that each can be learned and tested."""
         clips = [clip for part in self.splits.values() for clip in part]
         classes = grouped(clips, lambda clip: clip.label).values()

@@ -1,16 +1,20 @@
 """A trained classifier."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
 
+from qspeech_models import EncoderClassifier
+
 from ..analysis.metrics.intervals import wilson_interval
 from ..data.clips import Clip
 from ..data.corpora.request import Target
 from ..errors import InputError, some
+from ..storage.onnx import Exportable
 from ..task.config import Config
 from ..task.metrics import Metric
 from ..task.study import Section, Study
@@ -44,7 +48,7 @@ class ClassifyRun(WaveformRun):
         "uar": Metric.rate("Unweighted average recall", higher_is_better=True),
         "macro_f1": Metric.rate("Macro F1", higher_is_better=True),
     }
-    needed_facts = ("labels", "samples")
+    needed_facts: ClassVar[tuple[str, ...]] = ("labels", "samples")
 
     @property
     def labels(self) -> list[str]:
@@ -74,9 +78,13 @@ class ClassifyRun(WaveformRun):
 
     def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
         found = super().measure(clips, outputs, out)
-        confusion = _confusion(found["outcomes"], self.n_outputs)
-        return found | {
-            "accuracy_interval": wilson_interval(int(confusion.trace()), len(clips)),
+        return found | self.confusion(found["outcomes"])
+
+    def confusion(self, outcomes: np.ndarray) -> dict[str, Any]:
+        """The parts of a result that follow from rows of the true and the predicted class."""
+        confusion = _confusion(outcomes, self.n_outputs)
+        return {
+            "accuracy_interval": wilson_interval(int(confusion.trace()), max(1, len(outcomes))),
             "labels": self.labels,
             "confusion": confusion.tolist(),
         }
@@ -86,14 +94,26 @@ class ClassifyRun(WaveformRun):
 
     def study(self, clips: list[Clip]) -> Study:
         batches = list(self.batches(decoded(clips, self.config)))
-        result = self.result(clips, self.outputs(batches))
+        if isinstance(self.model, EncoderClassifier):
+            # The study is taken again under each kind of noise, which the encoder never meets.
+            batches = [self.model.features(*batch) for batch in batches]
+        return Study(
+            [self.result_section(self.result(clips, self.outputs(batches)))],
+            self.metrics[self.metric],
+            lambda: self.measure(clips, self.outputs(batches), None)[self.metric],
+        )
+
+    def exportable(self) -> Exportable:
+        usual = super().exportable()
+        if not isinstance(self.model, EncoderClassifier):
+            return usual
+        # Most encoders would hear a batch's padding, so its clips must all have one length.
+        return replace(usual, inputs={"waveforms": usual.inputs["waveforms"]})
+
+    def result_section(self, result: dict[str, Any]) -> Section:
         counts = zip(self.labels, result["confusion"], strict=True)
         rows = [[label, *map(str, row)] for label, row in counts]
         matrix = Table(
             "Confusion: rows are spoken, columns are predicted", ["", *self.labels], rows
         )
-        return Study(
-            [Section("Result", self.result_tables(result), matrix=matrix)],
-            self.metrics[self.metric],
-            lambda: self.measure(clips, self.outputs(batches), None)[self.metric],
-        )
+        return Section("Result", self.result_tables(result), matrix=matrix)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from ..errors import InputError
 from ..storage.digests import digest
-from ..task.hooks import Task, get_task
+from ..task.hooks import Options, Task, get_task
 from ..terminal.costs import parse_price, show_cost
 from ..terminal.options import (
     EXECUTION,
@@ -21,7 +21,6 @@ from ..terminal.options import (
     Group,
     Json,
     Limit,
-    OtherCorpus,
     OwnModel,
     Price,
     RunPath,
@@ -63,10 +62,20 @@ def _default_folder(run: Any, split: str, *asked: object) -> Path:
     return next(folder for folder in folders if not any(p.is_file() for p in folder.rglob("*")))
 
 
+def _apply(run: Any, given: dict[str, Any], known: Options) -> None:
+    for name, value in given.items():
+        if name not in known:
+            raise InputError(f"--{name.replace('_', '-')} is not for a {run.task} run")
+        setattr(run, name, value)
+
+
 def evaluate(
     path: RunPath,
     model: OwnModel = None,
-    data: OtherCorpus = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(help="A corpus. By default, the run's own. Repeat it for a table of several."),
+    ] = None,
     split: Split = "test",
     limit: Limit = None,
     repeats: Annotated[int, Option(help="With shots: evaluate this often, for the spread.")] = 1,
@@ -84,22 +93,26 @@ def evaluate(
 ) -> None:
     """Measure a run on held-out clips, on any backend."""
     from ..task.loading import load_for_command
+    from ..task.metrics import corpora_table
     from ..task.processes import place
 
     prices, run = parse_price(price, dry_run), load_for_command(path, model, execution)
-    for name, value in of_task.items():
-        if name not in get_task(run.task).evaluation_options:
-            raise InputError(f"--{name.replace('_', '-')} is not for a {run.task} run")
-        setattr(run, name, value)
+    _apply(run, of_task, get_task(run.task).evaluation_options)
     which = {"split": split, "limit": limit, "repeats": repeats, **reading}
     if dry_run:
-        return show_cost(run.evaluation_estimate(data, **which), prices, as_json)
+        return show_cost(run.evaluation_estimate(data or None, **which), prices, as_json)
     if out is None and run.writes_files:
-        out = _default_folder(run, split, data and data.resolve(), which, of_task, execution)
+        places: list[Any] = [corpus.resolve() for corpus in data or ()] or [None]
+        out = _default_folder(run, split, *places, which, of_task, execution)
     with _launch(run, hardware):
-        result = run.evaluate(data, out=out, **which)
+        result = run.evaluate(data or None, out=out, **which)
     if place()[0] == 0:
-        show_json(result) if as_json else show(*run.result_tables(result))
+        if as_json:
+            show_json(result)
+        elif "corpora" in result:
+            show(corpora_table(result, run.metrics))
+        else:
+            show(*run.result_tables(result))
         if out is not None:
             note(f"Its files are in {out}")
     return None
@@ -114,13 +127,15 @@ def predict(
     price: Price = None,
     as_json: Json = False,
     *,
+    of_task: dict[str, Any],
     execution: dict[str, Any],
 ) -> None:
-    """Label audio files."""
+    """Label, search or transcribe audio files."""
     from ..task.loading import load_for_command
     from ..task.metrics import backend_line
 
     prices, run = parse_price(price, dry_run), load_for_command(path, model, execution)
+    _apply(run, of_task, get_task(run.task).prediction_options)
     if dry_run:
         return show_cost(run.estimate(lambda: run.predict(files)), prices, as_json)
     found = run.predict(files)
@@ -139,4 +154,5 @@ def commands(tasks: dict[str, Task]) -> list[Command]:
     )
     for name, group in groups.items():
         command = gathered(name, group)(command)
-    return [command, predict]
+    of_tasks = task_options(tasks, lambda task: task.prediction_options, EXECUTION)
+    return [command, gathered("of_task", of_tasks)(predict)]

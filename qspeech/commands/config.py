@@ -19,6 +19,7 @@ class CommandsConfig(ClassifyConfig):
         },
     }
 
+    model: str = "qm5"
     rate: Rate = 8000
     seconds: Seconds = None
     normalise: bool = True

@@ -2,6 +2,7 @@
 
 from qspeech_core import hookimpl
 
+from ..task.encoders import ENCODER_OPTIONS
 from ..task.hooks import Task
 
 SUBSET_HELP = "Of ASVspoof's keys: eval (the default), progress, hidden or all."
@@ -12,10 +13,7 @@ def qspeech_tasks() -> dict[str, Task]:
     task = Task(
         f"{__name__}.run:SpoofRun",
         f"{__name__}.recipe:SpoofRecipe",
-        settings={
-            "encoder": (str, "A hub name or a folder."),
-            "gradient_checkpointing": (bool, "Trade time for memory in the encoder."),
-        },
+        settings=ENCODER_OPTIONS,
         evaluation_options={"subset": (str, SUBSET_HELP)},
         commands=[f"{__name__}.cli:score"],
     )

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import signal
 
 from ..data.audio import through_codec
-from .config import RATE, SpoofConfig
+from ..task.encoders.config import RATE
+from .config import SpoofConfig
 
 _BIT_RATES = {"mp3": (16, 96), "aac": (16, 64), "opus": (8, 64)}
 

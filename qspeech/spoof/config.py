@@ -4,12 +4,11 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..task.config import Config, Count, Fraction, Lower, Numbers, Positive
+from ..task.config import Count, Fraction, Lower, Positive
+from ..task.encoders.config import ENCODER_SETTINGS, EncoderConfig
 
-RATE = 16000
 
-
-class SpoofConfig(Config):
+class SpoofConfig(EncoderConfig):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
         "paper": {"layers": "last", "balance": False, "codecs": 0.0, "rawboost": 0.0},
@@ -26,10 +25,7 @@ class SpoofConfig(Config):
         },
     }
 
-    of_our_models = (
-        *("encoder", "layers", "frozen", "encoder_learning_rate", "gradient_checkpointing"),
-        *("size", "dropout"),
-    )
+    of_our_models = ENCODER_SETTINGS
 
     model: str = "detector"
     template: str = "transfer"
@@ -41,18 +37,7 @@ class SpoofConfig(Config):
     keep: Annotated[Literal["best", "last"], Lower] = "best"
 
     encoder: str = "microsoft/wavlm-large"
-    layers: Annotated[
-        Literal["all", "last"]
-        | Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)],
-        Lower,
-        Numbers,
-    ] = "all"
-    frozen: bool = False
-    encoder_learning_rate: Positive = 2e-5
-    gradient_checkpointing: bool = False
     seconds: Annotated[float, Field(ge=0.5, le=30)] = 4.0
-    size: Annotated[int, Field(ge=2, multiple_of=2)] = 256
-    dropout: Fraction = 0.0
     balance: bool = True
     codecs: Fraction = 0.7
     rawboost: Fraction = 0.3

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from ..data.cache import ArrayCache
 from ..data.sampling import grouped
+from ..task.encoders.config import RATE
+from ..task.encoders.features import feature_cache, features
 from ..task.waveforms.batching import SHORTEST, outputs_of, stack
-from .config import RATE
 from .windows import windows
 
 _WINDOWS_IN_A_BATCH = 32
@@ -57,30 +58,18 @@ class Listener:
 class EncoderListener(Listener):
     """For a `SpoofDetector`. Its first step is everything up to the head."""
 
-    def feature_cache(self) -> ArrayCache:
-        facts, names = self.run.facts, ("encoder", "encoder_digest", "layers", "normalise", "rate")
-        cut_short = [] if facts.get("final_norm", True) else ["no final norm"]
-        return ArrayCache("features", [[facts[name] for name in names], self.window, *cut_short])
-
     @property
     def cache(self) -> ArrayCache | None:
-        return self.feature_cache() if self.model.frozen else None
-
-    def _features(self, window: np.ndarray) -> np.ndarray:
-        waveform, frozen = torch.from_numpy(window)[None].to(self.run.device), self.model.frozen
-        if not frozen:
-            return self.model.features(waveform)[0][0].float().numpy(force=True)
-        # A frozen encoder's features are as the cache holds them, with or without it: computed in
-        # full precision, and then rounded.
-        with torch.autocast(waveform.device.type, enabled=False):
-            return self.model.features(waveform)[0][0].half().numpy(force=True)
+        return feature_cache(self.run.facts, self.window) if self.model.frozen else None
 
     def clip_features(self, samples: np.ndarray) -> np.ndarray:
         """(windows, frames, layers, hidden)."""
-        return np.stack([self._features(window) for _, window in windows([samples], self.window)])
+        return np.stack(
+            [features(self.model, window) for _, window in windows([samples], self.window)]
+        )
 
-    def _pooled(self, features: np.ndarray) -> list[Tensor]:
-        batch = torch.tensor(features, dtype=torch.float32, device=self.run.device)
+    def _pooled(self, found: np.ndarray) -> list[Tensor]:
+        batch = torch.tensor(found, dtype=torch.float32, device=self.run.device)
         frames = torch.full((len(batch),), batch.shape[1], device=batch.device)
         return list(self.model.embed(batch, frames))
 
@@ -88,11 +77,11 @@ class EncoderListener(Listener):
         self, samples: np.ndarray, cache: ArrayCache | None = None, key: str = ""
     ) -> list[Tensor]:
         each = (window for _, window in windows([samples], self.window))
-        if self.run.rehearsing:
-            return [torch.zeros(self.run.config.size, device=self.run.device) for _ in each]
+        if self.run.only_counting:
+            return [torch.zeros(self.model.size, device=self.run.device) for _ in each]
         if cache is not None:
             return self._pooled(cache.get(key, partial(self.clip_features, samples)))
-        return [self._pooled(self._features(window)[None])[0] for window in each]
+        return [self._pooled(features(self.model, window)[None])[0] for window in each]
 
     def margins(self, embeddings: Sequence[Tensor]) -> np.ndarray:
         return margins(self.model.head(torch.stack(list(embeddings))))

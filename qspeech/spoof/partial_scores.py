@@ -1,6 +1,5 @@
 """Keeping the scores of a long evaluation, so that it can go on after an interruption."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -10,14 +9,8 @@ from filelock import FileLock, Timeout
 
 from ..data.cache import ArrayCache
 from ..data.clips import Clip
+from ..storage.digests import tensors_digest
 from ..task.processes import place
-
-
-def tensors_digest(tensors: Iterable[torch.Tensor]) -> str:
-    state = hashlib.sha256()
-    for tensor in tensors:
-        state.update(tensor.contiguous().flatten().view(torch.uint8).numpy(force=True).data)
-    return state.hexdigest()[:16]
 
 
 def _conditions(run: Any) -> list[Any]:

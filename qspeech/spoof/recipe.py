@@ -17,23 +17,41 @@ from ..data.cache import ArrayCache
 from ..data.clips import Clip
 from ..errors import InputError
 from ..storage.digests import digest
+from ..task.encoders.config import RATE
+from ..task.encoders.probing import Probing
+from ..task.encoders.training import Pretrained
 from ..task.processes import shared_out
 from ..task.recipe import Recipe, class_weights
 from ..task.run import Run
 from ..task.waveforms.batching import check_outputs, outputs_of
 from .augment import augmented
-from .config import RATE, SpoofConfig
-from .encoder import load_encoder
+from .config import SpoofConfig
 from .keys import BONA_FIDE, SPOOF, is_bona_fide
 from .listening import long_enough, margins
-from .partial_scores import tensors_digest
 from .windows import check_length
-
-_OF_ENCODER = ("encoder", "layers", "normalise", "rate", "final_norm")
 
 
 def _number(clip: Clip) -> int:
     return int(clip.digest if clip.is_whole else digest(clip.digest), 16)
+
+
+def _attack_by_attack(
+    train: list[Clip], validation: list[Clip]
+) -> list[tuple[list[Clip], list[Clip]]]:
+    """Validation has no new attack, so each probe is judged on one that it has not learned."""
+
+    def of(attack: str | None, clips: list[Clip]) -> list[Clip]:
+        return [c for c in clips if c.label == SPOOF and c.tags.get("attack") == attack]
+
+    attacks = dict.fromkeys(clip.tags.get("attack") for clip in train if clip.label == SPOOF)
+    if len(attacks) < 2:
+        return [(train, validation)]
+    real, trials = [clip for clip in validation if clip.label == BONA_FIDE], []
+    for attack in attacks:
+        left_out = {id(clip) for clip in of(attack, train)}
+        learned = [clip for clip in train if id(clip) not in left_out]
+        trials.append((learned, real + of(attack, train + validation)))
+    return trials
 
 
 class SpoofRecipe(Recipe):
@@ -49,23 +67,20 @@ class SpoofRecipe(Recipe):
                 raise InputError(f"the {split} split has no {min(lacking)} clips")
         self.copies = config.copies if config.codecs or config.rawboost else 0
         self.class_weights = class_weights(self.splits["train"], (SPOOF, BONA_FIDE), config.balance)
-        self.has_encoder, self.pretrained = self.source.source is None, None
-        facts = self._encoder_facts() if self.has_encoder else {"rate": RATE}
         self._check_readable()
-        return facts
+        self.has_encoder = self.source.source is None
+        if not self.has_encoder:
+            return {"rate": RATE}
+        self.pretrained = Pretrained(
+            self, Probing(self._probed, self._probed_key, _attack_by_attack)
+        )
+        return self.pretrained.facts
 
-    def _encoder_facts(self) -> dict[str, Any]:
-        if self.earlier is None:
-            self.pretrained, facts = load_encoder(self.config)
-            return facts
-        before = SpoofConfig.checked(self.earlier.config)
-        for name in ("encoder", "layers"):
-            if getattr(before, name) != getattr(self.config, name):
-                raise InputError(
-                    f"the encoder comes with the weights of {self.config.init}, so {name} must "
-                    f"stay {getattr(before, name)!r}"
-                )
-        return {name: value for name, value in self.earlier.facts.items() if name in _OF_ENCODER}
+    def _probed(self, clip: Clip) -> np.ndarray:
+        return self._segment(clip, None)
+
+    def _probed_key(self, clip: Clip) -> str:
+        return f"{self._key(clip, self._validation_copy(clip))} first {self.config.seconds} s"
 
     def _check_readable(self) -> None:
         """Each clip is decoded once, by whichever process or run comes first."""
@@ -99,21 +114,16 @@ class SpoofRecipe(Recipe):
         if not self.has_encoder:
             check_outputs(run, 2)
             return
-        if self.pretrained is not None:
-            run.model.encoder.load_state_dict(self.pretrained.state_dict())
-        self.pretrained = None
+        self.pretrained.start(run)
         if not self.config.frozen:
-            if self.config.gradient_checkpointing:
-                run.model.encoder.gradient_checkpointing_enable({"use_reentrant": False})
             return
-        run.facts["encoder_digest"] = tensors_digest(run.model.encoder.state_dict().values())
         wanted = [(clip, copy) for clip in self.splits["train"] for copy in range(self.copies + 1)]
         wanted += [(clip, self._validation_copy(clip)) for clip in self.splits["validation"]]
 
         def encode(items: Sequence[tuple[Clip, int]]) -> Iterator[np.ndarray]:
             return (run.clip_features(self._samples(*item)) for item in items)
 
-        self.cache = run.listener.feature_cache()
+        self.cache = run.listener.cache
         with torch.no_grad():
             self.cache.fill({self._key(*item): item for item in wanted}, encode, "encoding")
 
@@ -149,8 +159,7 @@ class SpoofRecipe(Recipe):
         return {"loss": loss, "accuracy": logits.argmax(-1) == targets}
 
     def rate_scale(self, parameter_name: str) -> float:
-        of_encoder = self.has_encoder and parameter_name.startswith("encoder.")
-        return self.config.encoder_learning_rate / self.config.learning_rate if of_encoder else 1.0
+        return self.pretrained.rate_scale(parameter_name) if self.has_encoder else 1.0
 
     def _margins(self, run: Run, clips: Sequence[Clip]) -> list[Any]:
         found: list[float] = []

@@ -17,6 +17,7 @@ from ..data.cache import ArrayCache
 from ..data.clips import Clip
 from ..errors import InputError
 from ..storage.onnx import Exportable
+from ..task.encoders.config import RATE
 from ..task.processes import place
 from ..task.run import Run
 from ..task.study import Study
@@ -25,7 +26,7 @@ from ..task.waveforms.run import AsExported
 from ..terminal.progress import tracked
 from ..terminal.table import Table
 from . import tables
-from .config import RATE, SpoofConfig
+from .config import SpoofConfig
 from .keys import TARGET, is_bona_fide
 from .listening import EncoderListener, Listener
 from .partial_scores import resumably

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from ..data.audio import stream_audio
+from ..task.encoders.config import RATE
 from ..terminal.table import Table
-from .config import RATE
 from .keys import BONA_FIDE, SPOOF
 from .windows import has_speech, windows
 
@@ -21,7 +21,7 @@ def judge(run: Any, path: Path) -> dict[str, Any]:
         return {"label": BONA_FIDE if score > run.facts["threshold"] else SPOOF, "score": score}
 
     spans, waiting, scores = [], [], []
-    for start, window in windows(stream_audio(path, RATE), run.listener.window):
+    for start, window in windows(stream_audio(path, RATE), run.listener.window, to_the_end=True):
         spans.append((start / RATE, (start + len(window)) / RATE, speech := has_speech(window)))
         if speech:
             waiting += run.listener.embed(window)

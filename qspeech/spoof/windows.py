@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.clips import Clip
 from ..errors import InputError
-from .config import RATE
+from ..task.encoders.config import RATE
 
 _SHORTEST = RATE // 10
 _FRAME = RATE // 50
@@ -18,8 +18,13 @@ def check_length(clip: Clip, n_samples: int) -> None:
         raise InputError(f"{clip.name} ({clip.path}) is shorter than {_SHORTEST / RATE} s")
 
 
-def windows(blocks: Iterable[np.ndarray], length: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Each window's first sample and its samples. The last one overlaps so as to be whole."""
+def windows(
+    blocks: Iterable[np.ndarray], length: int, to_the_end: bool = False
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each window's first sample and its samples. The last one overlaps so as to be whole.
+
+    Unless `to_the_end` is set, there is none for a remainder of an eighth of a window or less.
+    """
     held, start, done = np.zeros(0, np.float32), 0, 0
     for block in blocks:
         held = np.concatenate([held, block])
@@ -28,7 +33,7 @@ def windows(blocks: Iterable[np.ndarray], length: int) -> Iterator[tuple[int, np
             yield start, held[:length]
             done += length
     end = start + len(held)
-    if not done or end - done > length // 8:
+    if not done or end - done > (0 if to_the_end else length // 8):
         yield max(0, end - length), held[-length:]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,4 +23,14 @@ def file_digest(path: Path) -> str:
                 state.update(block)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    return state.hexdigest()[:16]
+
+
+def tensors_digest(tensors: Iterable[Any]) -> str:
+    """A name for the values of torch tensors."""
+    import torch
+
+    state = hashlib.sha256()
+    for tensor in tensors:
+        state.update(tensor.contiguous().flatten().view(torch.uint8).numpy(force=True).data)
     return state.hexdigest()[:16]

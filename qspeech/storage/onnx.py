@@ -27,6 +27,7 @@ class Exportable:
         inputs: An example of each input, by name, with a batch of more than one.
         metadata: What a user of the file needs beside it, such as the labels and the rate.
         varies_in_length: Whether the first input's second axis is dynamic too.
+        more_outputs: The names of any outputs after the first.
     """
 
     module: nn.Module
@@ -34,6 +35,7 @@ class Exportable:
     metadata: dict[str, Any]
     output: str = "logits"
     varies_in_length: bool = False
+    more_outputs: tuple[str, ...] = ()
 
 
 def write_onnx(path: Path, model: Exportable) -> None:
@@ -48,7 +50,7 @@ def write_onnx(path: Path, model: Exportable) -> None:
                 model.module,
                 tuple(model.inputs.values()),
                 input_names=list(model.inputs),
-                output_names=[model.output],
+                output_names=[model.output, *model.more_outputs],
                 dynamic_shapes=axes,
                 verbose=False,
             )

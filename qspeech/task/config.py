@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..data.columns import pairs_as_text
 from ..errors import InputError, check_names
@@ -28,6 +29,8 @@ Numbers = BeforeValidator(_numbers)
 """For a list of whole numbers, which may also be written 3 or 3,4."""
 Pairs = BeforeValidator(pairs_as_text)
 """For "a=b,c=d", which may also be given as a mapping."""
+Place = Annotated[str | None, AfterValidator(lambda path: path and str(Path(path).absolute()))]
+"""A file or folder that the run reads again later, from any working folder."""
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -49,6 +52,8 @@ class Config(BaseModel):
     """The settings that mean nothing to the classical twin."""
     of_our_models: ClassVar[tuple[str, ...]] = ()
     """The settings that mean nothing to a model that does not ask for the config."""
+    of_model: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """For each of our models that uses only some of those, the ones that it uses."""
 
     model: str
     n_qubits: Count = 4
@@ -125,6 +130,15 @@ class Config(BaseModel):
         """A preset's values. `chosen` holds the user's own, which will override them."""
         check_names("preset", [name], list(cls.presets))
         return cls.presets[name]
+
+    def idle_for_model(self) -> list[str]:
+        """The settings that belong only to others of our models."""
+        own = self.of_model.get(self.model, self.of_our_models)
+        return [name for name in self.of_our_models if name not in own]
+
+    def baselines(self) -> dict[str, dict[str, Any]]:
+        """Rows for a comparison besides the controls, each as the settings that it changes."""
+        return {}
 
     def quantum_options(self) -> Any:
         """The keywords of this config's quantum layers."""

@@ -57,6 +57,13 @@ class Execution:
         return self.backend is not None and self.backend.rehearsing
 
     @property
+    def only_counting(self) -> bool:
+        """Whether this is a dry run in which only the number of circuits' inputs matters."""
+        return (
+            self.backend is not None and self.rehearsing and not self.backend.experiments.simulating
+        )
+
+    @property
     def budgeted(self) -> bool:
         """Whether shots are held to a budget. A remote device's always are."""
         return self.backend is not None and self.backend.budget.binding

@@ -25,6 +25,7 @@ class Task:
         recipe: Its `Recipe`.
         settings: The settings that `train` and `compare` take as options, besides with `--set`.
         evaluation_options: The attributes of its `Run` that `evaluate` takes as options.
+        prediction_options: The same for `predict`.
         commands: Functions that become commands of their own.
     """
 
@@ -33,6 +34,7 @@ class Task:
     settings: Options = field(default_factory=dict)
     evaluation_options: Options = field(default_factory=dict)
     commands: Sequence[Any] = ()
+    prediction_options: Options = field(default_factory=dict)
 
     @property
     def run_type(self) -> Any:

@@ -117,3 +117,19 @@ def result_table(result: dict[str, Any], metrics: Mapping[str, Metric]) -> Table
     if "usage" in result:
         rows.append(["Used", str(Usage(**result["usage"]))])
     return Table("Result", (), rows)
+
+
+def corpora_table(result: dict[str, Any], metrics: Mapping[str, Metric]) -> Table:
+    """What an evaluation on several corpora returned, with a row for each."""
+    ranking = {key: each for key, each in metrics.items() if each.higher_is_better is not None}
+    rows = [
+        [
+            name,
+            f"{own['clips']:,}",
+            own["split_by"],
+            *(m.show(own.get(k)) for k, m in ranking.items()),
+        ]
+        for name, own in result["corpora"].items()
+    ]
+    headings = "Corpus", "Clips", "Split by", *(metric.title for metric in ranking.values())
+    return Table("Results by corpus", headings, rows, f"Backend: {backend_line(result)}")

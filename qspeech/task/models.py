@@ -1,7 +1,7 @@
 """Finding a model by name, by file or by its class, and building it with any control."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -67,12 +67,15 @@ class Model:
             is_stated = isinstance(wanted, type) and issubclass(wanted, Config)
             if is_stated and not isinstance(config, wanted):
                 raise InputError(f"the model {self.name!r} is for another task")
-        elif unused := config.changed(config.of_our_models):
+        if unused := config.changed(self._idle(config)):
             raise InputError(f"the setting {min(unused)!r} means nothing to {self.name}")
+
+    def _idle(self, config: Config) -> Sequence[str]:
+        return config.idle_for_model() if self.asks_for("config") else config.of_our_models
 
     def settings_of(self, config: Config) -> dict[str, Any]:
         """The settings that mean something to this model, to be shown."""
-        idle = set(() if self.asks_for("config") else config.of_our_models)
+        idle = set(self._idle(config))
         if config.classical:
             idle |= {*config.only_quantum, *BACKEND_OPTIONS}
         return config.model_dump(mode="json", exclude=idle)
@@ -128,7 +131,7 @@ def find_model(given: Any) -> Model:
     if isinstance(given, str):
         if ":" not in given and not given.endswith(".py"):
             return installed_model(given)
-        given = import_named(given, "model's class", "Net")
+        given = import_named(given, "class", "Net")
     if not callable(given):
         raise InputError(f"model must be a class, a name or file.py:Class, got {given!r}")
     named = given.func if isinstance(given, partial) else given

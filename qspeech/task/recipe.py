@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,20 @@ class Recipe(ABC):
         splits: "train", "validation" and, if the corpus has one, "test".
         facts: What the model needs to know about the corpus. It is stored with the run.
         earlier: The run that `init` names.
+        noise_files: The corpus's recordings of background noise.
     """
 
     facts: dict[str, Any]
 
     def __init__(
-        self, config: Any, splits: Splits, source: Model, earlier: Description | None
+        self,
+        config: Any,
+        splits: Splits,
+        source: Model,
+        earlier: Description | None,
+        noise_files: Sequence[Path] = (),
     ) -> None:
+        self.noise_files = noise_files
         self.config, self.splits, self.source, self.earlier = config, splits, source, earlier
         self.facts = self.prepare()
 

@@ -1,10 +1,11 @@
 """A trained model with its settings, as `qspeech.load` gives it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -35,7 +36,16 @@ from .processes import place, shared_out
 from .repeats import MAX_REPEATS, pooled
 from .study import Section, Study
 
+Corpora = str | Path | Sequence[str | Path] | None
 _SURVEYED_CLIPS, _LARGEST_BATCH = 1000, 128
+
+
+def _several(data: Corpora) -> Sequence[str | Path | None]:
+    if data is None or isinstance(data, str | PathLike):
+        return [data]
+    if not data or len(set(map(str, data))) < len(data):
+        raise InputError(f"give each corpus once, got {list(map(str, data))}")
+    return data
 
 
 def _surveyed(clips: list[Clip]) -> list[Clip]:
@@ -125,12 +135,15 @@ class Run(Execution, ABC):
 
     def prediction_table(self, found: list[dict[str, Any]]) -> Table:
         def cell(value: Any) -> str:
+            if isinstance(value, list):
+                return " to ".join(map(cell, value))
             return (
                 "–" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
             )
 
-        keys = [key for key in found[0] if key not in ("replayed", "resumed")]
-        rows = [[cell(each[key]) for key in keys] for each in found]
+        every = dict.fromkeys(key for each in found for key in each)
+        keys = [key for key in every if key not in ("replayed", "resumed")]
+        rows = [[cell(each.get(key)) for key in keys] for each in found]
         return Table("Predictions", [key.title() for key in keys], rows)
 
     def study(self, clips: list[Clip]) -> Study:
@@ -152,15 +165,10 @@ class Run(Execution, ABC):
         """What one `unit` of audio would use. It also shows whether the circuits can run at all."""
         return self.cost(lambda: self.model(*(part.to(self.device) for part in self.example())))
 
-    def clips(
-        self,
-        data: Path,
-        split: str,
-        limit: int | None,
-        columns: Any = None,
-        pattern: str | None = None,
-    ) -> list[Clip]:
-        """The clips of a corpus to evaluate on."""
+    def corpus(
+        self, data: Path, split: str, columns: Any = None, pattern: str | None = None
+    ) -> Corpus:
+        """A corpus, read as the run's own was wherever that fits."""
         config = self.config
         wanted = SPLITS if config.fold else (split,)
         given = Request(self.target, pairs_as_text(columns), pattern, wanted, self.subset)
@@ -168,13 +176,16 @@ class Run(Execution, ABC):
             given, columns=given.columns or config.columns, pattern=pattern or config.pattern
         )
         try:
-            corpus = self.read(data, as_trained)
+            return self.read(data, as_trained)
         except InputError:
             # Another corpus need not be laid out as the run's own was.
             if as_trained == given or str(data.resolve()) == self.description.corpus:
                 raise
-            corpus = self.read(data, given)
-        splitter = Splitter(self.target, config.speakers_apart)
+            return self.read(data, given)
+
+    def clips(self, corpus: Corpus, split: str, limit: int | None) -> list[Clip]:
+        """The clips of a corpus to evaluate on."""
+        splitter = Splitter(self.target, self.config.speakers_apart)
         self.check_clips(clips := held_out(corpus, splitter, self.folder, split, limit))
         return clips
 
@@ -192,11 +203,11 @@ class Run(Execution, ABC):
         if corpus is None or not Path(corpus).exists():
             which = f"{data} does not exist" if data else "this run's corpus is not where it was"
             raise InputError(f"{which}; give the corpus with --data")
-        return self.clips(Path(corpus), split, limit, **reading)
+        return self.clips(self.corpus(Path(corpus), split, **reading), split, limit)
 
     def evaluation_estimate(
         self,
-        data: str | Path | None = None,
+        data: Corpora = None,
         *,
         split: str = "test",
         limit: int | None = None,
@@ -205,17 +216,24 @@ class Run(Execution, ABC):
     ) -> Estimate:
         """What `evaluate` would use, with this backend's options and with cheaper ones."""
         self._check_repeats(repeats)
-        clips = self.evaluation_clips(data, split, limit, **reading)
+        tests = [self.evaluation_clips(each, split, limit, **reading) for each in _several(data)]
         with self.experiment():
-            return self.estimate(partial(self.infer, clips), repeats)
+            return self.estimate(*self._as_one_work(tests, repeats))
 
-    def dry_run(self, data: str | Path | None = None, **which: Any) -> Usage:
+    def _as_one_work(
+        self, tests: list[list[Clip]], repeats: int
+    ) -> tuple[Callable[[], object], int]:
+        """Some work, and how often to count it. With a surrogate, each corpus takes its own fit."""
+        fits = len(tests) if self.backend and self.backend.surrogate else 1
+        return lambda: list(map(self.infer, tests)), repeats * fits
+
+    def dry_run(self, data: Corpora = None, **which: Any) -> Usage:
         """The circuits, shots, jobs and QPU time that `evaluate` would use for these arguments."""
         return self.evaluation_estimate(data, **which).usage
 
     def evaluate(
         self,
-        data: str | Path | None = None,
+        data: Corpora = None,
         *,
         split: str = "test",
         limit: int | None = None,
@@ -227,7 +245,8 @@ class Run(Execution, ABC):
         """Measure the model on held-out clips, as one experiment. Rates are fractions.
 
         Args:
-            data: A corpus. By default, the one it was trained on.
+            data: A corpus. By default, the one it was trained on. With a list of several, the
+                result has each one's under "corpora", and their files go in numbered folders.
             split: "test", "validation" or "train".
             limit: The size of a class-stratified sample, the same on every backend.
             out: A folder for the result's files, such as scores or samples of speech. A file that
@@ -237,8 +256,18 @@ class Run(Execution, ABC):
             columns: As for `train`. By default, the run's own where they fit the corpus.
             pattern: The same.
         """
-        clips = self.evaluation_clips(data, split, limit, columns=columns, pattern=pattern)
-        return self.evaluated(clips, split, out, repeats)[0]
+        corpora, reading = _several(data), {"columns": columns, "pattern": pattern}
+        tests = [self.evaluation_clips(each, split, limit, **reading) for each in corpora]
+        if len(tests) == 1:
+            return self.evaluated(tests[0], split, out, repeats)[0]
+        self._check_repeats(repeats)
+        found = {}
+        with self.experiment():
+            self.check_budget(*self._as_one_work(tests, repeats))
+            for number, (corpus, clips) in enumerate(zip(corpora, tests, strict=True), 1):
+                folder = None if out is None else Path(out, str(number))
+                found[str(corpus)] = self.evaluated(clips, split, folder, repeats)[0]
+        return {"task": self.task, "split": split, "corpora": found} | self.provenance()
 
     def evaluated(
         self, clips: list[Clip], split: str, out: str | Path | None = None, repeats: int = 1

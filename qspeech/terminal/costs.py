@@ -30,7 +30,8 @@ def parse_price(text: str | None, dry_run: bool) -> dict[str, float]:
 def show_cost(estimate: Any, price: dict[str, float], as_json: bool) -> None:
     from qspeech_core import describe_options, describe_seconds
 
-    usage, ways = estimate.usage, list(estimate.alternatives)
+    is_for_a_device = estimate.backend.remote or estimate.backend.device is not None
+    usage, ways = estimate.usage, list(estimate.alternatives) if is_for_a_device else []
     if "second" in price and usage.shots and not usage.seconds:
         raise InputError("this device gives no timing, so --price must be by shot, circuit or job")
     if ways and estimate.trains and estimate.one_fit:

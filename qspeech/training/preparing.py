@@ -1,5 +1,6 @@
 """From settings and a corpus to a model that is ready to train. Its folder is not touched."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ def prepare(
     task: str,
     data: Path,
     splits: Splits,
+    noise_files: Sequence[Path],
     folder: RunFolder,
     wanted: Settings,
     is_resumed: bool,
@@ -32,7 +34,7 @@ def prepare(
     (config, source, unstored), parts = wanted, get_task(task)
     backend = training_backend(config, unstored)
     start = None if config.init is None else RunFolder(config.init)
-    recipe = parts.recipe_type(config, splits, source, start and start.finished())
+    recipe = parts.recipe_type(config, splits, source, start and start.finished(), noise_files)
     held = (split for split in splits if split != "train")
     description = Description(
         task=task,
@@ -61,7 +63,10 @@ def prepare(
 
 def _as_begun(facts: dict[str, Any], folder: RunFolder) -> dict[str, Any]:
     """A run that an earlier release began goes on without the steps that have been added since."""
-    return {name: facts[name] for name in facts if name in folder.describe().facts}
+    begun = folder.describe().facts
+    if begun.get("further_clips") != facts.get("further_clips"):
+        raise InputError(f"cannot resume {folder.path}, because its noise or other speech changed")
+    return {name: facts[name] for name in facts if name in begun}
 
 
 def _check_circuits_are_used(run: Run, unstored: list[str]) -> None:

@@ -42,7 +42,10 @@ def settings(task: str, data: str | Path, preset: str | None, chosen: dict[str, 
     source = None if given is None else find_model(given)
     if source is not None:
         chosen["model"] = source.name
-    base = kind.preset(str(preset or in_file or "default").lower(), chosen)
+    # A user's class may have the name of one of our models, and must not get that model's preset.
+    is_own = source is not None and source.source is not None
+    name = str(preset or in_file or "default").lower()
+    base = kind.preset(name, chosen | {"model": ""} if is_own else chosen)
     config = kind.checked(base | chosen)
     if config.init is not None and not (preset or in_file):
         folder = RunFolder(config.init)

@@ -86,16 +86,13 @@ def estimate_training(
     **options: Any,
 ) -> Estimate:
     """What `train` would use with these arguments, and in cheaper ways. Nothing is executed."""
-    wanted, kind = (
-        settings(task, data, preset, chosen_settings(config, options)),
-        get_task(task).run_type,
-    )
-    splits = corpus.training_splits(
-        kind, wanted.config, corpus.read(kind, wanted.config, Path(data))
-    )
+    wanted = settings(task, data, preset, chosen_settings(config, options))
+    kind, cpu = get_task(task).run_type, torch.device("cpu")
+    clips = corpus.read(kind, wanted.config, data := Path(data))
+    splits = corpus.training_splits(kind, wanted.config, clips)
     with torch.random.fork_rng([]):
         recipe, run = prepare(
-            task, Path(data), splits, RunFolder(""), wanted, False, torch.device("cpu")
+            task, data, splits, clips.noise_files, RunFolder(""), wanted, False, cpu
         )
     return training_estimate(recipe, run, wanted.config.epochs)
 
@@ -155,7 +152,7 @@ def _train(
             note(f"{folder.path} has already finished")
             return load(folder.path, model=wanted.source)
     device = trainer.strategy.root_device
-    recipe, run = prepare(task, data, splits, folder, wanted, is_resumed, device)
+    recipe, run = prepare(task, data, splits, clips.noise_files, folder, wanted, is_resumed, device)
     checkpoint = folder.last if is_resumed and folder.last.exists() else None
     if run.budgeted:
         if trainer.world_size > 1:

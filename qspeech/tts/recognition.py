@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-import jiwer
 import numpy as np
 import torch
 from torchaudio.functional import resample
 
+from ..analysis.metrics import transcripts as metrics
 from ..data.pretrained import from_pretrained, pretrained_model
 from .text import digit_words, normalise
 
@@ -56,10 +56,7 @@ def word_errors(references: Sequence[str], transcripts: Sequence[str]) -> np.nda
     spoken = set(re.findall(r"[a-z']+", " ".join(map(normalise, references))))
     digits = spoken <= set(digit_words("0123456789").split())
     said, heard = ([_words(text, digits) for text in texts] for texts in (references, transcripts))
-    each = (jiwer.process_words(*pair) for pair in zip(said, heard, strict=True))
-    return np.array(
-        [(e.substitutions + e.deletions + e.insertions, len(e.references[0])) for e in each]
-    )
+    return np.array([metrics.word_errors(*pair) for pair in zip(said, heard, strict=True)])
 
 
 def error_rate(errors: np.ndarray) -> float:

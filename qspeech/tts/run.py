@@ -93,7 +93,7 @@ class TtsRun(Run):
         caps = ((1 + 0.2 * lengths) * self.config.rate / HOP).long()
         # A dry run's outputs say nothing about when speech would stop, so it counts the worst case.
         on_device = (tensor.to(self.device) for tensor in (symbols, lengths, caps))
-        speech, stopped = self.model.infer(*on_device, until_cap=self.rehearsing)
+        speech, stopped = self.model.infer(*on_device, until_cap=self.only_counting)
         found = []
         for row, frames in enumerate(speech.lengths.tolist()):
             heads = speech.attention[row, :, : frames // self.config.reduction, : lengths[row]]

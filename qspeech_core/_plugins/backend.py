@@ -206,7 +206,7 @@ class Backend(ABC):
         known = machine if any(machine) else self.budget.id
         noise = list(vars(self.noise).values())
         how = self.qpu, noise, self.shots, self.seed, self.mitigate, self.options.job_rows
-        return repr((self.label, known, *how, self.surrogate, self.layout, self.pack))
+        return repr((self.label, known, *how, self.surrogate, self.layout, self.pack, self.fit))
 
     @property
     def device(self) -> Device | None:

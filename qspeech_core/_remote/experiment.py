@@ -77,6 +77,7 @@ class Experiments:
         latest: The block that ended last, or the latest journalled call outside any.
         rehearsal: In a dry run, what it has counted so far.
         survey: In a dry run, what gives each runner an executable that takes note of its calls.
+        simulating: Whether that survey needs the real inputs of each call.
         met_format_1: Whether a dry run has come upon jobs in a journal of format 1.
     """
 
@@ -92,7 +93,7 @@ class Experiments:
         self._process = os.getpid()
         self.rehearsal: Usage | None = None
         self.survey: Callable[..., Any] | None = None
-        self.met_format_1 = False
+        self.simulating = self.met_format_1 = False
         self._rehearsed_fit: Any = None
         self._open: list[_Block] = []
         self._unmarked: Attempt | None = None
@@ -241,10 +242,12 @@ class Experiments:
         return self._rehearsed_fit or getattr(self.current, "fit", None)
 
     @contextmanager
-    def dry_run(self, survey: Callable[..., Any] | None = None) -> Iterator[Usage]:
-        outer = self.rehearsal, self.survey, self._rehearsed_fit
-        self.rehearsal, self.survey = Usage(), survey
+    def dry_run(
+        self, survey: Callable[..., Any] | None = None, simulating: bool = False
+    ) -> Iterator[Usage]:
+        outer = self.rehearsal, self.survey, self.simulating, self._rehearsed_fit
+        self.rehearsal, self.survey, self.simulating = Usage(), survey, simulating
         try:
             yield self.rehearsal
         finally:
-            self.rehearsal, self.survey, self._rehearsed_fit = outer
+            self.rehearsal, self.survey, self.simulating, self._rehearsed_fit = outer

@@ -68,7 +68,7 @@ class Survey:
         self._noted: dict[tuple[Circuit, int, int, bytes], Noted] = {}
         self._seats: Counter[Circuit] = Counter()
         # Dropout must draw for the real work what it would have without a survey.
-        with backend.experiments.dry_run(self._listen), torch.random.fork_rng():
+        with backend.experiments.dry_run(self._listen, simulate), torch.random.fork_rng():
             work()
 
     @property

@@ -4,11 +4,14 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from scipy import signal
 from sklearn import metrics
 
 import qspeech
 from qspeech.classify.run import ClassifyRun
 from qspeech.data.audio import read_audio
+from qspeech.task.waveforms.bandwidth import highest_hz
+from qspeech.training.settings import settings
 from tests import corpora
 
 
@@ -71,3 +74,18 @@ def test_onnx_takes_any_lengths(trained, tmp_path):
     (logits,) = session.run(None, {"waveforms": batch, "lengths": np.array(list(map(len, clips)))})
     expected = [each["score"] for each in run.predict(paths)]
     assert torch.tensor(logits).softmax(-1).amax(-1).tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_bands_end_where_the_corpus_does():
+    hiss = torch.randn(3, 8000)
+    assert highest_hz(hiss.numpy(), 16000) == 8000
+    assert highest_hz(signal.resample(hiss.numpy(), 16000, axis=1), 16000) == 4000
+    assert highest_hz(signal.resample(hiss.numpy(), 24000, axis=1), 48000) == 8000
+
+
+def test_a_class_with_our_models_name_does_not_get_its_preset(corpus):
+    class Encoder(torch.nn.Module):
+        pass
+
+    config = settings("classify", corpus("classify"), None, {"model": Encoder}).config
+    assert (config.template, config.epochs) == ("low_qubit", 100)

@@ -203,3 +203,16 @@ def test_a_comparison_of_format_1_is_reported_with_its_conditions(tmp_path):
     )
     assert all(f"{row['mean']:.2%}" in text for row in stored["rows"])
     assert "evaluated with noise=" in text and "0.00% to 100.00%" in text and "leave out" in text
+
+
+@pytest.mark.parametrize(("task", "metric"), [("keywords", "recall"), ("asr", "wer")])
+def test_spotters_and_recognisers_have_every_control_a_report_and_any_backend(
+    task, metric, corpus, settings, trained, tmp_path
+):
+    found = qspeech.compare(task, corpus(task), tmp_path, seeds=1, **settings(task) | {"epochs": 1})
+    assert (found["metric"], len(found["rows"]), found["failures"]) == (metric, 5, {})
+    run = trained(task)
+    assert "Noise and shots" in qspeech.report(run, out=tmp_path / "a.html").read_text("utf-8")
+    exact = run.evaluate()[metric]
+    run.use("aer", surrogate=True)
+    assert run.evaluate()[metric] == exact

@@ -5,6 +5,7 @@ import torch
 from qiskit import qasm3
 from qiskit.quantum_info import Statevector
 
+import qspeech
 from qspeech.storage.qasm import to_qasm
 from qspeech_core import Measurement, PlainCircuit, get_template, run
 from tests.circuits import random_arguments, random_circuit
@@ -42,7 +43,7 @@ def test_each_trained_circuit_is_written(cli, commands_run, tmp_path):
     assert first_qubit @ [1, -1] == pytest.approx(vqc(x[None])[0, 0].item(), abs=1e-6)
 
 
-@pytest.mark.parametrize("task", ["commands", "spoof"])
+@pytest.mark.parametrize("task", ["commands", "keywords", "spoof"])
 def test_onnx_matches_torch_at_any_batch_size(task, cli, trained, tmp_path):
     opened = trained(task)
     cli("export", opened.folder.path, "--format", "onnx", "-o", tmp_path / "model.onnx")
@@ -52,3 +53,12 @@ def test_onnx_matches_torch_at_any_batch_size(task, cli, trained, tmp_path):
         x = 0.1 * torch.randn(rows, opened.example()[0].shape[1])
         (found,) = session.run(None, {"waveforms": x.numpy()})
         np.testing.assert_allclose(found, opened.model(x).detach(), atol=1e-4)
+
+
+def test_a_recogniser_takes_any_lengths_and_gives_its_steps(trained, tmp_path):
+    opened = trained("asr")
+    session = onnxruntime.InferenceSession(*qspeech.export(opened, "onnx", tmp_path / "a.onnx"))
+    x, lengths = 0.1 * torch.randn(3, 30_001), torch.tensor([9000, 30_001, 12_345])
+    found = session.run(["logits", "steps"], {"waveforms": x.numpy(), "lengths": lengths.numpy()})
+    for theirs, ours in zip(found, opened.model(x, lengths), strict=True):
+        np.testing.assert_allclose(theirs, ours.detach(), atol=1e-3)

@@ -6,7 +6,6 @@ import pytest
 import qspeech
 from qspeech import InputError
 from qspeech.data.clips import SPLITS
-from qspeech.spoof.listening import EncoderListener
 from qspeech.spoof.run import SpoofRun
 from qspeech.spoof.windows import windows
 from tests import corpora
@@ -104,7 +103,7 @@ def test_frozen_features_are_cached_and_the_run_needs_no_encoder_folder(
     first = qspeech.train("spoof", corpus("spoof"), tmp_path / "first", **options)
     assert len(first.model.encoder.encoder.layers) == 1
     with monkeypatch.context() as patch:
-        patch.setattr(EncoderListener, "_features", None)
+        patch.setattr("qspeech.spoof.listening.features", None)
         qspeech.train("spoof", corpus("spoof"), tmp_path / "second", control="identity", **options)
     corpora.encoder(large=False).save_pretrained(tmp_path / "encoder")
     other = qspeech.train("spoof", corpus("spoof"), tmp_path / "third", **options)

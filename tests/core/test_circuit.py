@@ -78,7 +78,7 @@ def test_thermal_noise_decays_as_t1_and_t2_say():
         (lambda: Noise(readout=1.5), "probability"),
         (lambda: Noise.parse("depolarising_2q=0.1"), "depolarizing_2q"),
         (lambda: run(ROTATION, torch.zeros(3, 2), torch.zeros(1)), r"\(\.\.\., 1\), got \(3, 2\)"),
-        (lambda: get_backend("qiskit"), "known ones are aer, cirq, ibm, native, pennylane, qiskit"),
+        (lambda: get_backend("quill"), "known ones are aer, cirq, ibm, native, pennylane, qiskit"),
         (lambda: get_backend(shot=3), "unknown option 'shot'"),
         (lambda: get_backend(shots=10**9), "shots"),
         (

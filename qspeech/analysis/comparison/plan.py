@@ -17,6 +17,7 @@ from ...training.settings import Settings, chosen_settings, settings
 QUANTUM = "quantum"
 CONTROLS: tuple[str, ...] = get_args(Control)
 MAX_RUNS = 10_000
+_ALL = "all"
 _KEYS = ("preset", "seeds", "folds", "controls", "settings", "grid", "evaluate")
 
 
@@ -53,13 +54,17 @@ def _points(name: str, axes: Any) -> Iterator[dict[str, Any]]:
         yield from (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
 
 
-def _controls(names: str | Sequence[str] | None) -> list[str]:
+def _controls(names: str | Sequence[str] | None, config: Config) -> list[str]:
+    """The controls and baselines that were asked for. `_ALL` stands for every one."""
+    known = [*CONTROLS, *config.baselines()]
+    if names == _ALL:
+        return known
     given = [
         str(n).strip().lower()
         for n in (names.split(",") if isinstance(names, str) else names or ())
     ]
     chosen = [name for name in dict.fromkeys(given) if name not in ("", "none")]
-    check_names("control", chosen, CONTROLS)
+    check_names("control", chosen, known)
     return chosen
 
 
@@ -76,9 +81,8 @@ def _for_model(config: Config, model: str, seed: int) -> Config:
     kept = config.model_dump(
         exclude=set(BACKEND_OPTIONS if model in ("identity", "linear") else ())
     )
-    return type(config).checked(
-        kept | {"control": None if model == QUANTUM else model, "seed": seed}
-    )
+    changes = config.baselines().get(model, {"control": None if model == QUANTUM else model})
+    return type(config).checked(kept | changes | {"seed": seed})
 
 
 def plan(
@@ -106,7 +110,7 @@ def plan(
     if "model" in shared:
         shared["model"] = find_model(shared["model"])
     for point in _points("grid", spec.get("grid")):
-        own = point.pop("controls", spec.get("controls", CONTROLS))
+        own = point.pop("controls", spec.get("controls", _ALL))
         values = fixed | shared | point
         if reserved := {"control", "seed", "fold"} & values.keys():
             raise InputError(
@@ -120,7 +124,7 @@ def plan(
         # A model that is trained under noise is also shown under it, unless the user has chosen.
         trained_on = config.changed(CONDITIONS)
         under = [{}, trained_on] if trained_on and "evaluate" not in spec else conditions
-        for model in (QUANTUM, *_controls(own if controls is None else controls)):
+        for model in (QUANTUM, *_controls(own if controls is None else controls, config)):
             more = unstored if model in (QUANTUM, "unentangled") else {}
             each = [
                 Settings(_for_model(config, model, seed), source, more) for seed in chosen_seeds

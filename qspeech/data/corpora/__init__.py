@@ -5,4 +5,7 @@ from qspeech_core import hookimpl
 
 @hookimpl
 def qspeech_corpora() -> dict[str, str]:
-    return {name: f"{__name__}.{name}:read" for name in ("asvspoof", "manifest", "folders")}
+    return {
+        name: f"{__name__}.{name}:read"
+        for name in ("asvspoof", "librispeech", "manifest", "folders")
+    }

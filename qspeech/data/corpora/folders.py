@@ -9,16 +9,16 @@ from ...terminal.progress import note
 from ..clips import SPLIT_NAMES, Clip
 from ..files import audio_files, matching_name
 from ..tables import read_lines, word
-from .request import Request
+from .request import Corpus, Request
 
 _LISTS = {"validation": "validation_list.txt", "test": "testing_list.txt"}
 _NOISE = "_background_noise_"
 
 
-def _clips(root: Path) -> list[Clip]:
+def _clips(root: Path, files: list[Path]) -> list[Clip]:
     skip = len(root.parts)
     # macOS stores accents apart from their letters; a label must not depend on that.
-    names = {p: unicodedata.normalize("NFC", "/".join(p.parts[skip:])) for p in audio_files(root)}
+    names = {p: unicodedata.normalize("NFC", "/".join(p.parts[skip:])) for p in files}
     return [Clip(name, path) for path, name in names.items() if not name.startswith(_NOISE)]
 
 
@@ -74,15 +74,15 @@ def _split_by_lists(root: Path, clips: list[Clip]) -> None:
         clip.tags = {"split": split_of.get(matching_name(clip.name), "train")}
 
 
-def read(root: Path, request: Request) -> list[Clip] | None:
+def read(root: Path, request: Request) -> Corpus | None:
     target = request.target
     is_labelled_by_folder = not request.pattern_has_label
     if not root.is_dir() or target.column != "label":
         return None
-    clips = _clips(root)
+    clips = _clips(root, files := audio_files(root))
     if target.vocabulary and is_labelled_by_folder:
         _label_by_vocabulary(root, clips, target.vocabulary)
-        return clips
+        return Corpus(clips)
     has_splits = _has_split_folders(clips, is_labelled_by_folder)
     kept = []
     for clip in clips:
@@ -104,4 +104,6 @@ def read(root: Path, request: Request) -> list[Clip] | None:
         note(f"{len(left):,} files are in no class's folder, so left out: {some(sorted(left), 3)}")
     if not has_splits:
         _split_by_lists(root, kept)
-    return kept
+    return Corpus(
+        kept, noise_files=[file for file in files if _NOISE in file.parts[len(root.parts) :]]
+    )

@@ -1,7 +1,8 @@
 """What a reader of corpora is asked for, and what it gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..clips import SPLITS, Clip
 
@@ -53,10 +54,12 @@ class Corpus:
     """Attributes:
     clips: Either all of them have a "split" tag, or none has.
     is_complete: Whether the corpus is published with these splits, so that none may be added.
+    noise_files: Its recordings of background noise, which are no clips.
     """
 
     clips: list[Clip]
     is_complete: bool = False
+    noise_files: Sequence[Path] = ()
 
     @property
     def declares_test(self) -> bool:

@@ -42,7 +42,7 @@ def is_silent(samples: np.ndarray, rate: int) -> bool:
     return bool(whole.reshape(-1, frame).std(1).max() < QUIETEST)
 
 
-def _loudest(samples: np.ndarray, length: int) -> np.ndarray:
+def loudest(samples: np.ndarray, length: int) -> slice:
     """The `length` samples around the middle of the stretch with the most energy."""
     energy = np.concatenate([[0], np.square(samples, dtype=np.float64).cumsum()])
     windows = energy[length:] - energy[:-length]
@@ -54,14 +54,14 @@ def _loudest(samples: np.ndarray, length: int) -> np.ndarray:
         np.append(good[best:], False).argmin(),
     )
     start = best + (after - before) // 2
-    return samples[start : start + length]
+    return slice(int(start), int(start) + length)
 
 
 def stack(clips: Sequence[np.ndarray], length: int) -> Tensor:
     """Longer clips are cut to their loudest stretch, and shorter ones centred in silence."""
     batch = np.zeros((len(clips), length), clips[0].dtype)
     for row, samples in zip(batch, clips, strict=True):
-        kept = _loudest(samples, length) if len(samples) > length else samples
+        kept = samples[loudest(samples, length)] if len(samples) > length else samples
         start = (length - len(kept)) // 2
         row[start : start + len(kept)] = kept
     return torch.from_numpy(batch).float()

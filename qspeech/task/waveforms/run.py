@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from ...data.audio import read_clips
 from ...data.clips import Clip
-from ...errors import InputError
+from ...errors import InputError, some
 from ...storage.onnx import Exportable
-from ...terminal.progress import tracked
+from ...terminal.progress import note, tracked
 from ..config import Config
 from ..run import Run
 from .batching import (
@@ -26,6 +26,7 @@ from .batching import (
     decoded,
     is_silent,
     levelled,
+    loudest,
     outputs_of,
 )
 from .config import MAX_SECONDS, WaveformConfig
@@ -33,8 +34,8 @@ from .config import MAX_SECONDS, WaveformConfig
 _BATCH_SAMPLES = 128 * 8000
 
 
-class WaveformRun(Run):
-    """A subclass names its `metrics`, and writes `outcomes`, `summarise` and `prediction`."""
+class WaveformModelRun(Run):
+    """Builds, feeds and exports any model that takes waveforms."""
 
     config_type: ClassVar[type[Config]] = WaveformConfig
     needed_facts: ClassVar[tuple[str, ...]] = ("samples",)
@@ -44,14 +45,6 @@ class WaveformRun(Run):
     def n_outputs(self) -> int:
         """How many numbers the model gives for a clip."""
         return 1
-
-    @abstractmethod
-    def outcomes(self, clips: Sequence[Clip], outputs: np.ndarray) -> np.ndarray:
-        """From the model's outputs (clips, n_outputs), a row for each clip for `summarise`."""
-
-    @abstractmethod
-    def prediction(self, output: np.ndarray) -> dict[str, Any]:
-        """What `predict` says of one clip's output."""
 
     def build(self) -> nn.Module:
         return self.source.build(self.config, self.n_outputs, facts=self.facts)
@@ -69,10 +62,10 @@ class WaveformRun(Run):
         clips = [0.1 * generator.standard_normal(n * SHORTEST, np.float32) for n in (1, 2)]
         with self.use("native"), torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             alone, beside = (
-                outputs_of(self.model, *(part.to(self.device) for part in self._batch(some)))[0]
-                for some in (clips[:1], clips)
+                self.rows(tuple(part.to(self.device) for part in self._batch(own)))[0]
+                for own in (clips[:1], clips)
             )
-        return bool((alone - beside).abs().max() <= 1e-4 * alone.abs().max())
+        return alone.shape == beside.shape and abs(alone - beside).max() <= 1e-4 * abs(alone).max()
 
     def batches(self, clips: Iterable[np.ndarray | None]) -> Iterator[Batch]:
         """Decoded clips, in order, as batches on the model's device."""
@@ -93,9 +86,32 @@ class WaveformRun(Run):
         clips = decoded([Clip(str(path), path) for path in paths], self.config)
         return (batch[0] for batch in self.batches(clips))
 
+    def rows(self, batch: Batch) -> list[np.ndarray]:
+        """The model's output for each clip of a batch."""
+        return list(outputs_of(self.model, *batch).float().numpy(force=True))
+
     def outputs(self, batches: Iterable[Batch]) -> list[np.ndarray]:
-        found = (outputs_of(self.model, *batch).float().numpy(force=True) for batch in batches)
-        return [row for rows in found for row in rows]
+        return [row for batch in batches for row in self.rows(batch)]
+
+    def exportable(self) -> Exportable:
+        clips = [np.zeros(n * SHORTEST, np.float32) for n in (2, 3)]
+        parts = (part.to(self.device) for part in self._batch(clips))
+        inputs = dict(zip(("waveforms", "lengths"), parts, strict=False))
+        module = AsExported(self.model, self.config.normalise)
+        metadata = {name: value for name, value in self.facts.items() if "encoder" not in name}
+        return Exportable(module, inputs, metadata, varies_in_length=self.facts["samples"] is None)
+
+
+class WaveformRun(WaveformModelRun):
+    """A subclass names its `metrics`, and writes `outcomes`, `summarise` and `prediction`."""
+
+    @abstractmethod
+    def outcomes(self, clips: Sequence[Clip], outputs: np.ndarray) -> np.ndarray:
+        """From the model's outputs (clips, n_outputs), a row for each clip for `summarise`."""
+
+    @abstractmethod
+    def prediction(self, output: np.ndarray) -> dict[str, Any]:
+        """What `predict` says of one clip's output."""
 
     def infer(self, clips: Sequence[Clip]) -> list[np.ndarray]:
         return self.outputs(
@@ -111,7 +127,7 @@ class WaveformRun(Run):
         }
 
     def predictions(self, paths: list[Path]) -> list[dict[str, Any]]:
-        config, silent = self.config, []
+        config, silent, heard = self.config, [], []
 
         def audible() -> Iterator[np.ndarray]:
             clips = read_clips([Clip(str(path), path) for path in paths], config.rate, MAX_SECONDS)
@@ -119,24 +135,31 @@ class WaveformRun(Run):
                 each for each in tracked(clips, "running", len(paths)) if each is not None
             ):
                 silent.append(is_silent(samples, config.rate))
+                heard.append(self._heard(samples))
                 if not silent[-1]:
                     yield levelled(samples, config)
 
         found = map(self.prediction, self.outputs(self.batches(audible())))
         nothing = dict.fromkeys(self.prediction(np.zeros(self.n_outputs, np.float32)))
+        cut = [path for path, span in zip(paths, heard, strict=True) if span]
+        if cut and not self.rehearsing:
+            note(
+                f"this model hears {self.facts['samples'] / config.rate:g} s, so only the "
+                f"loudest stretch of these was judged: {some(cut, 3)}"
+            )
         return [
-            {"file": str(path), **(nothing if is_empty else next(found))}
-            for path, is_empty in zip(paths, silent, strict=True)
+            {"file": str(path), **(nothing if is_empty else next(found)), **span}
+            for path, is_empty, span in zip(paths, silent, heard, strict=True)
         ]
 
-    def exportable(self) -> Exportable:
-        clips = [np.zeros(n * SHORTEST, np.float32) for n in (2, 3)]
-        parts = (part.to(self.device) for part in self._batch(clips))
-        inputs = dict(zip(("waveforms", "lengths"), parts, strict=False))
-        module = AsExported(self.model, self.config.normalise)
-        return Exportable(
-            module, inputs, self.facts, varies_in_length=self.facts["samples"] is None
-        )
+    def _heard(self, samples: np.ndarray) -> dict[str, list[float]]:
+        """If a clip is cut to the model's length and loses sound, the seconds that are kept."""
+        length, rate = self.facts["samples"], self.config.rate
+        if length is None or len(samples) <= length:
+            return {}
+        kept = loudest(samples, length)
+        outside = np.concatenate([samples[: kept.start], samples[kept.stop :]])
+        return {} if is_silent(outside, rate) else {"heard": [kept.start / rate, kept.stop / rate]}
 
 
 class AsExported(nn.Module):
