@@ -111,16 +111,16 @@ def model_rows() -> Iterator[list[str]]:
         return text, torch.full([batch], symbols), mel, torch.full([batch], frames)
 
     clips, small, paper = (torch.randn(64, 8000),), speech(16, 20, 120), speech(2, 100, 560)
-    wide = {"n_circuits": 16}
+    wide, mel = {"n_circuits": 16}, {"stem_blocks": 1, "warp": 0.15, "masks": 0.1}
     cases = [
         ("QM5, default", partial(QM5, n_circuits=8), M5, (35,), clips),
         ("QM5, paper", QM5, M5, (35,), clips),
         (
             "MelClassifier",
-            partial(MelClassifier, n_circuits=8, warp=0.15, masks=0.15),
-            partial(MelClassifier, classical=True, warp=0.15, masks=0.15),
+            partial(MelClassifier, n_circuits=8, **mel),
+            partial(MelClassifier, classical=True, **mel),
             (35,),
-            (torch.randn(64, 16000),),
+            (torch.randn(32, 16000),),
         ),
         (
             "QTacotron, small",

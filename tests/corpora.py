@@ -9,12 +9,13 @@ from qspeech.data.splits import Splitter
 from qspeech.task.hooks import get_task
 
 PITCHES = {"low": 300, "mid": 700, "high": 1600}
-TINY_MEL = {"n_circuits": 1, "channels": 16, "blocks": 1, "n_mels": 16, "masks": 0.0}
+_TINY_MEL = {"n_circuits": 1, "channels": 16, "blocks": 1, "n_mels": 16, "masks": 0.0}
 SETTINGS = {
     "commands": {"epochs": 12, "batch_size": 8, "n_circuits": 1},
-    "classify": {"epochs": 12, "batch_size": 8, **TINY_MEL},
-    "keywords": {"epochs": 25, "batch_size": 8, "keywords": "low,high", **TINY_MEL},
-    "asr": {"epochs": 30, "batch_size": 4, "learning_rate": 0.02, "rate": 8000, **TINY_MEL},
+    # A steady tone is its band's mean, which centring would take away.
+    "classify": {"epochs": 12, "batch_size": 8, "centre": False, **_TINY_MEL},
+    "keywords": {"epochs": 25, "batch_size": 8, "keywords": "low,high", **_TINY_MEL},
+    "asr": {"epochs": 30, "batch_size": 4, "learning_rate": 0.02, "rate": 8000, **_TINY_MEL},
     "spoof": {
         "epochs": 15,
         "batch_size": 8,

@@ -15,6 +15,7 @@ import qspeech_core
 import qspeech_layers
 import qspeech_models
 from qspeech.analysis.comparison.plan import plan
+from qspeech.task.waveforms.config import MEL_SETTINGS
 from tests import corpora
 from tests.backends.fake_ibm import FakeService
 
@@ -58,11 +59,7 @@ def shortened(words, settings):
     if words[1] == "classify" and "--encoder" in words:
         tiny = {"epochs": 1, "encoder": settings("spoof")["encoder"]}
     elif "--model" in words:
-        tiny = {
-            name: tiny[name]
-            for name in tiny
-            if name not in corpora.TINY_MEL or name == "n_circuits"
-        }
+        tiny = {name: value for name, value in tiny.items() if name not in MEL_SETTINGS}
     named = [f"--{name}={tiny.pop(name)}" for name in ("epochs", "encoder") if name in tiny]
     fewer = ["--seeds=1", "--controls=classical"] if words[0] == "compare" else []
     return [*words, *named, *fewer, *(f"--set={name}={value}" for name, value in tiny.items())]

@@ -107,7 +107,7 @@ def test_frozen_features_are_cached_and_the_run_needs_no_encoder_folder(
         qspeech.train("spoof", corpus("spoof"), tmp_path / "second", control="identity", **options)
     corpora.encoder(large=False).save_pretrained(tmp_path / "encoder")
     other = qspeech.train("spoof", corpus("spoof"), tmp_path / "third", **options)
-    assert other.listener.feature_cache().path != first.listener.feature_cache().path
+    assert other.listener.cache.path != first.listener.cache.path
     shutil.rmtree(tmp_path / "encoder")
     moved = qspeech.load(tmp_path / "first")
     clip = next(clip for clip in moved.evaluation_clips() if clip.name == "DF_E_001")
