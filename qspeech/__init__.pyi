@@ -8,6 +8,7 @@ from .task.loading import load
 from .task.run import Run
 from .training.hardware import Hardware
 from .training.train import estimate_training, train
+from .tts.text.reading import normalise
 
 __all__ = [
     "Hardware",
@@ -19,6 +20,7 @@ __all__ = [
     "export",
     "inspect",
     "load",
+    "normalise",
     "report",
     "score",
     "train",

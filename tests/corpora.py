@@ -40,6 +40,10 @@ SETTINGS = {
         "reduction": 4,
     },
 }
+DURATION_VOICE = {
+    **{"model": "duration", "epochs": 2, "batch_size": 4, "learning_rate": 0.02, "n_mels": 16},
+    **{"size": 16, "n_circuits": 2, "encoder_blocks": 1, "decoder_blocks": 1},
+}
 
 
 def tone(pitch, seconds=1.0, rate=16000, seed=0, hiss=0.003):
@@ -135,7 +139,7 @@ def splits_of(path, task="commands", **settings):
     """A corpus as training would divide it, before copies are left out."""
     kind = get_task(task).run_type
     config = kind.config_type.checked(settings)
-    corpus = kind.read(path, Request(kind.target, config.columns, config.pattern))
+    corpus = kind.read(path, Request(kind.target, config.columns, config.pattern, config=config))
     return Splitter(kind.target, config.speakers_apart).splits(corpus, config.fold)
 
 

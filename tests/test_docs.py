@@ -36,6 +36,7 @@ def workplace(tmp_path, monkeypatch, corpus, commands_run, deaf_recogniser, clea
         "words": "commands",
         "asvspoof": "spoof",
         "digits": "tts",
+        "phrases": "tts",
         "sentences": "asr",
     }.items():
         (tmp_path / "data" / name).symlink_to(corpus(task))
@@ -58,6 +59,8 @@ def shortened(words, settings):
     tiny = settings(words[1]) | {"epochs": 1} | ({"layers": [1]} if words[1] == "spoof" else {})
     if words[1] == "classify" and "--encoder" in words:
         tiny = {"epochs": 1, "encoder": settings("spoof")["encoder"]}
+    elif "duration" in words:
+        tiny = {name: value for name, value in corpora.DURATION_VOICE.items() if name != "model"}
     elif "--model" in words:
         tiny = {name: value for name, value in tiny.items() if name not in MEL_SETTINGS}
     named = [f"--{name}={tiny.pop(name)}" for name in ("epochs", "encoder") if name in tiny]
@@ -86,7 +89,7 @@ def test_page(page, workplace, cli, settings):
 def test_docstrings():
     packages = qspeech_core, qspeech_layers, qspeech_models
     public = (getattr(package, name) for package in packages for name in package.__all__)
-    names = {getattr(thing, "__module__", "") for thing in public} | {"qspeech.tts.text"}
+    names = {getattr(thing, "__module__", "") for thing in public} | {"qspeech.tts.text.reading"}
     results = [
         doctest.testmod(importlib.import_module(n))
         for n in sorted(names)

@@ -4,8 +4,6 @@
 preset: paper
 seeds: 3
 controls: [identity, classical]
-settings:
-  kernel_size: n_qubits  # The quantum blocks then pad to keep their length.
 grid:
   - n_qubits: [2, 4, 8]
   # A plain VQC runs a circuit for each pair of channels, and is over ten times slower. Its rows

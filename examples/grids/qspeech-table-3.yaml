@@ -4,6 +4,8 @@
 preset: paper
 seeds: 3
 controls: [identity, classical]
+settings:
+  n_qubits: 8  # Its clipped rows repeat the 8-qubit figures of Tables I and II.
 grid:
   - projection: [linear, interpolate]
   - projection: [linear, interpolate]

@@ -1,5 +1,6 @@
 """Speech models with quantum layers, each beside its classical twin."""
 
+from ._duration_tts import DurationTTS, TimedSpeech
 from ._encoder import EncoderClassifier, SpoofDetector
 from ._m5 import M5, QM5
 from ._mel_network import MelClassifier, MelNetwork, MelRecogniser
@@ -11,6 +12,7 @@ from ._transformer_tts import QTransformerTTS, TransformerTTS
 __all__ = [
     "M5",
     "QM5",
+    "DurationTTS",
     "EncoderClassifier",
     "MelClassifier",
     "MelNetwork",
@@ -21,6 +23,7 @@ __all__ = [
     "SpoofDetector",
     "Synthesizer",
     "Tacotron",
+    "TimedSpeech",
     "TransformerTTS",
     "padded",
     "valid_steps",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import torch
 from torch import Tensor, nn
@@ -12,27 +12,27 @@ from qspeech_core import CircuitError
 from qspeech_layers import LowQubitVQC, QuantumOptions, with_one_backend
 
 from ._log_mel import Distortion, LogMel
-from ._padding import valid_steps
+from ._padding import Depthwise, valid_steps
 
 _STEM_CHANNELS = (1, 16, 32)
 _TAPS = 9
+_NORMS = {"batch": (nn.BatchNorm1d, nn.BatchNorm2d), "layer": (nn.LayerNorm, nn.Identity)}
+"""For each step's channels, and for the stem's maps."""
+Layer = Callable[..., nn.Module]
 
 
 class _Block(nn.Module):
     """A depthwise convolution over time, then a layer on each step, beside the identity."""
 
-    def __init__(self, channels: int, pointwise: Callable[..., nn.Module], dropout: float) -> None:
+    def __init__(self, channels: int, pointwise: Layer, norm: Layer, dropout: float) -> None:
         super().__init__()
-        # As a 2-D convolution with channels last, this is several times faster on a CPU.
-        self.depthwise = nn.Conv2d(
-            channels, channels, (1, _TAPS), padding=(0, _TAPS // 2), groups=channels, bias=False
-        )
-        self.before, self.after = nn.BatchNorm1d(channels), nn.BatchNorm1d(channels)
+        self.depthwise = Depthwise(channels, _TAPS)
+        self.before, self.after = norm(channels), norm(channels)
         self.pointwise, self.dropout = pointwise(channels, channels), nn.Dropout(dropout)
 
     def forward(self, values: Tensor) -> Tensor:
         """(batch, steps, channels), in and out."""
-        spread = self.depthwise(values.mT[:, :, None])[:, :, 0].mT.flatten(0, 1)
+        spread = self.depthwise(values).flatten(0, 1)
         mixed = self.after(self.pointwise(self.before(spread)))
         return (values + self.dropout(mixed).view_as(values)).relu()
 
@@ -56,6 +56,8 @@ class MelNetwork(nn.Module):
         warp: In training, the largest share by which time is stretched.
         masks: In training, the largest share of the bands that one mask covers.
         steps_a_second: 25 or 50.
+        norm: "batch" or "layer". Batch norm learns wrong statistics from batches that are sorted
+            by length, since short clips are mostly silence.
         classical: Use linear layers in place of the quantum ones.
     """
 
@@ -72,6 +74,7 @@ class MelNetwork(nn.Module):
         masks: float = 0.0,
         steps_a_second: int = 25,
         stem_blocks: int = 0,
+        norm: Literal["batch", "layer"] = "batch",
         classical: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
@@ -80,6 +83,9 @@ class MelNetwork(nn.Module):
         self.distortion = Distortion(warp, masks)
         if steps_a_second not in (25, 50):
             raise CircuitError(f"steps_a_second must be 25 or 50, got {steps_a_second!r}")
+        if norm not in _NORMS:
+            raise CircuitError(f'norm must be "batch" or "layer", got {norm!r}')
+        of_steps, of_maps = _NORMS[norm]
         self.channels, self.strides = channels, (2, 50 // steps_a_second)
         first, second = (
             nn.Conv2d(before, after, 3, stride=(stride, 2), padding=1, bias=before == 1)
@@ -87,23 +93,25 @@ class MelNetwork(nn.Module):
         )
         # The frames are normalised already, and a norm of the first maps costs a sixth of a step.
         self.stem = nn.ModuleList(
-            [nn.Sequential(first), nn.Sequential(second, nn.BatchNorm2d(second.out_channels))]
+            [nn.Sequential(first), nn.Sequential(second, of_maps(second.out_channels))]
         )
         maps = second.out_channels
         self.stem_blocks = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(maps, maps, 3, padding=1, bias=False), nn.BatchNorm2d(maps))
+            nn.Sequential(nn.Conv2d(maps, maps, 3, padding=1, bias=False), of_maps(maps))
             for _ in range(stem_blocks)
         )
         for layers in (self.stem, self.stem_blocks):
             layers.to(memory_format=torch.channels_last)
         self.reduce = nn.Sequential(
             nn.Linear(-(-n_mels // 4) * maps, channels, bias=False),
-            nn.BatchNorm1d(channels),
+            of_steps(channels),
         )
         pointwise: Any = (
             nn.Linear if classical else partial(LowQubitVQC, **with_one_backend(options))
         )
-        self.blocks = nn.ModuleList(_Block(channels, pointwise, dropout) for _ in range(blocks))
+        self.blocks = nn.ModuleList(
+            _Block(channels, pointwise, of_steps, dropout) for _ in range(blocks)
+        )
 
     def forward(self, waveforms: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The features, which are zero after each clip's end, and its number of steps."""

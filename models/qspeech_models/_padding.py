@@ -31,6 +31,20 @@ class ConvNorm(nn.Module):
         return self.norm(self.conv(values * valid[:, None])[..., : values.shape[-1]])
 
 
+class Depthwise(nn.Conv2d):
+    """A length-keeping convolution of each channel alone, over (batch, steps, channels).
+
+    As a 2-D convolution with channels last, it is several times faster on a CPU.
+    """
+
+    def __init__(self, channels: int, taps: int) -> None:
+        padding = 0, taps // 2
+        super().__init__(channels, channels, (1, taps), 1, padding, groups=channels, bias=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.mT[:, :, None])[:, :, 0].mT
+
+
 class Bidirectional(nn.Module):
     """A recurrent layer in each direction over (batch, steps, features).
 

@@ -1,6 +1,6 @@
 """Settings for speech recognition."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -29,3 +29,8 @@ class AsrConfig(WaveformConfig):
     seconds: Annotated[Literal["whole"], Lower] = "whole"
     shift: Annotated[Share, Field(le=0)] = 0.0
     speed: Annotated[Share, Field(le=0)] = 0.0
+
+    @classmethod
+    def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
+        is_ours = str(chosen.get("model", "ctc")).strip().lower() == "ctc"
+        return ({"norm": "layer"} if is_ours else {}) | super().preset(name, chosen)

@@ -22,7 +22,8 @@ from ..task.waveforms.recipe import WaveformRecipe
 def check_settings(config: Any) -> None:
     if config.encoder is None or config.rate != RATE:
         raise InputError(f"the model 'encoder' needs --encoder NAME, and a rate of {RATE}")
-    changes = [name for name in ("shift", "speed", "background_share") if getattr(config, name)]
+    of_waveforms = "shift", "speed", "background_share", "mixup"
+    changes = [name for name in of_waveforms if getattr(config, name)]
     if config.frozen and changes:
         raise InputError(f"a frozen encoder hears each clip only once, so {changes[0]} must be 0")
 

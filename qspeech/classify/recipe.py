@@ -16,6 +16,7 @@ from ..task.run import Run
 from ..task.waveforms.recipe import WaveformRecipe
 from ..terminal.progress import note
 from .encoding import Encoding, check_settings
+from .mixup import mixed_up
 from .run import check_known
 
 
@@ -41,7 +42,15 @@ class ClassifyRecipe(WaveformRecipe):
     def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:
         if self.encoding and self.config.frozen:
             return *self.encoding.cached(clips), self.targets(clips)
-        return super().load(clips, rng)
+        *inputs, targets = super().load(clips, rng)
+        if rng is None or not self.config.mixup:
+            return *inputs, targets
+        return mixed_up((*inputs, self._chances(targets)), self.config.mixup, rng)
+
+    def _chances(self, targets: Tensor) -> Tensor:
+        """Each class's probability. Clips that were mixed up have these already."""
+        is_mixed = targets.ndim == 2
+        return targets if is_mixed else functional.one_hot(targets, len(self.numbers)).float()
 
     def checked_labels(self) -> list[str]:
         """The labels, once it is clear that each can be learned and tested."""
@@ -68,6 +77,7 @@ class ClassifyRecipe(WaveformRecipe):
         loss = functional.cross_entropy(
             outputs, targets, reduction="none", label_smoothing=smoothing
         )
+        chances = self._chances(targets)
         if self.config.balance:
-            loss = loss * self.weights.to(loss)[targets]
-        return {"loss": loss, "accuracy": outputs.argmax(-1) == targets}
+            loss = loss * (chances * self.weights.to(chances)).sum(1)
+        return {"loss": loss, "accuracy": outputs.argmax(-1) == chances.argmax(-1)}

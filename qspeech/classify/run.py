@@ -17,7 +17,7 @@ from ..errors import InputError, some
 from ..storage.onnx import Exportable
 from ..task.config import Config
 from ..task.metrics import Metric
-from ..task.study import Section, Study
+from ..task.study import Picture, Section, Study
 from ..task.waveforms.batching import decoded
 from ..task.waveforms.run import WaveformRun
 from ..terminal.table import Table
@@ -102,6 +102,12 @@ class ClassifyRun(WaveformRun):
             self.metrics[self.metric],
             lambda: self.measure(clips, self.outputs(batches), None)[self.metric],
         )
+
+    def exhibit(self, clips: list[Clip]) -> Picture | None:
+        from .feature_maps import feature_map
+
+        (batch,) = self.batches(decoded(clips[:1], self.config))
+        return feature_map(self.model, batch, clips[0])
 
     def exportable(self) -> Exportable:
         usual = super().exportable()

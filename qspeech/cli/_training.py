@@ -134,7 +134,7 @@ def compare(
 ) -> None:
     """Train a quantum model and its classical controls, and say whether they differ."""
     from ..analysis.comparison.compare import compare
-    from ..analysis.reports.comparison import comparison_table
+    from ..analysis.reports.comparison import comparison_tables
     from ..training.hardware import Hardware
 
     options = _options(task, assignments, settings)
@@ -155,7 +155,7 @@ def compare(
         hardware=Hardware(**hardware),
         **options,
     )
-    show_json(result) if as_json else show(comparison_table(result))
+    show_json(result) if as_json else show(*comparison_tables(result))
     note(f"table.csv, table.tex and report.html are in {out}")
     for name, reason in result["failures"].items():
         note(f"error: run {name} failed: {reason}")

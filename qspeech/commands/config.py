@@ -14,6 +14,7 @@ class CommandsConfig(ClassifyConfig):
             "epochs": 30,
             "betas": (0.9, 0.99),
             "weight_decay": 0.0,
+            "shift": 0.0,
             "speed": 0.0,
             "label_smoothing": 0.0,
         },
@@ -24,3 +25,11 @@ class CommandsConfig(ClassifyConfig):
     seconds: Seconds = None
     normalise: bool = True
     speed: Share = 0.15
+
+    @classmethod
+    def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
+        usual = super().preset(name, chosen)
+        is_the_papers_model = str(chosen.get("model", usual["model"])).strip().lower() == "qm5"
+        return usual | (
+            {"kernel_size": "n_qubits"} if name == "paper" and is_the_papers_model else {}
+        )

@@ -19,6 +19,7 @@ def score(
     asv_scores: Annotated[
         Path | None, Option(help="A speaker verifier's scores, for the t-DCF.")
     ] = None,
+    asv_keys: Annotated[Path | None, Option(help="ASVspoof 2021's keys for those scores.")] = None,
     bootstrap: Annotated[int, Option(help="Resamples for the EER's interval. 0 skips it.")] = 1000,
     columns: Annotated[
         str | None, Option(help="Of the scores, such as trial=file,score=3.")
@@ -36,6 +37,7 @@ def score(
         keys,
         subset=subset,
         asv_scores=asv_scores,
+        asv_keys=asv_keys,
         bootstrap=bootstrap,
         columns=columns,
         key_columns=key_columns,

@@ -11,7 +11,13 @@ from ..task.encoders.config import ENCODER_SETTINGS, EncoderConfig
 class SpoofConfig(EncoderConfig):
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "default": {},
-        "paper": {"layers": "last", "balance": False, "codecs": 0.0, "rawboost": 0.0},
+        "paper": {
+            "layers": "last",
+            "balance": False,
+            "codecs": 0.0,
+            "rawboost": 0.0,
+            "segments": True,
+        },
         "frozen": {
             "frozen": True,
             "layers": (3,),
@@ -38,6 +44,7 @@ class SpoofConfig(EncoderConfig):
 
     encoder: str = "microsoft/wavlm-large"
     seconds: Annotated[float, Field(ge=0.5, le=30)] = 4.0
+    segments: bool = False
     balance: bool = True
     codecs: Fraction = 0.7
     rawboost: Fraction = 0.3

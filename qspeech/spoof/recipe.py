@@ -1,6 +1,7 @@
 """Training the detector."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,7 +29,7 @@ from .augment import augmented
 from .config import SpoofConfig
 from .keys import BONA_FIDE, SPOOF, is_bona_fide
 from .listening import long_enough, margins
-from .windows import check_length
+from .windows import check_length, windows
 
 
 def _number(clip: Clip) -> int:
@@ -66,8 +67,11 @@ class SpoofRecipe(Recipe):
             if lacking := {BONA_FIDE, SPOOF} - {clip.label for clip in self.splits[split]}:
                 raise InputError(f"the {split} split has no {min(lacking)} clips")
         self.copies = config.copies if config.codecs or config.rawboost else 0
+        self.window, lengths = round(config.seconds * RATE), self._lengths()
+        if config.segments:
+            train = [part for c in self.splits["train"] for part in self._cut(c, lengths[c.digest])]
+            self.splits = self.splits | {"train": train}
         self.class_weights = class_weights(self.splits["train"], (SPOOF, BONA_FIDE), config.balance)
-        self._check_readable()
         self.has_encoder = self.source.source is None
         if not self.has_encoder:
             return {"rate": RATE}
@@ -76,13 +80,18 @@ class SpoofRecipe(Recipe):
         )
         return self.pretrained.facts
 
+    def _cut(self, clip: Clip, length: int) -> Iterator[Clip]:
+        """The clip once for each of the windows that evaluation would cut it into."""
+        for number, (start, _) in enumerate(windows([np.empty(length, np.float32)], self.window)):
+            yield replace(clip, tags=clip.tags | {"window": str(number), "from": str(start)})
+
     def _probed(self, clip: Clip) -> np.ndarray:
         return self._segment(clip, None)
 
     def _probed_key(self, clip: Clip) -> str:
         return f"{self._key(clip, self._validation_copy(clip))} first {self.config.seconds} s"
 
-    def _check_readable(self) -> None:
+    def _lengths(self) -> dict[str, int]:
         """Each clip is decoded once, by whichever process or run comes first."""
 
         def lengths(clips: Sequence[Clip]) -> Iterator[np.ndarray | None]:
@@ -92,8 +101,11 @@ class SpoofRecipe(Recipe):
         cut_spans(clips, RATE)
         cache = ArrayCache("lengths", RATE, np.int64)
         cache.fill({clip.digest: clip for clip in clips}, lengths, "checking")
-        for clip, length in zip(clips, cache.read([clip.digest for clip in clips]), strict=True):
-            check_length(clip, int(length))
+        digests = [clip.digest for clip in clips]
+        found = dict(zip(digests, map(int, cache.read(digests)), strict=True))
+        for clip in clips:
+            check_length(clip, found[clip.digest])
+        return found
 
     def _validation_copy(self, clip: Clip) -> int:
         return _number(clip) % (self.copies + 1)
@@ -130,14 +142,17 @@ class SpoofRecipe(Recipe):
     def _cached(self, clip: Clip, rng: np.random.Generator | None) -> np.ndarray:
         copy = self._validation_copy(clip) if rng is None else int(rng.integers(self.copies + 1))
         (features,) = self.cache.read([self._key(clip, copy)])
-        return features[0 if rng is None else rng.integers(len(features))].copy()
+        if rng is None or self.config.segments:
+            return features[int(clip.tags.get("window", 0))].copy()
+        return features[rng.integers(len(features))].copy()
 
     def _segment(self, clip: Clip, rng: np.random.Generator | None) -> np.ndarray:
-        length = round(self.config.seconds * RATE)
+        length = self.window
         if rng is None:
             return self._samples(clip, self._validation_copy(clip))[:length]
         samples = self._samples(clip, 0)
-        start = rng.integers(max(1, len(samples) - length + 1))
+        starts = max(1, len(samples) - length + 1)
+        start = int(clip.tags["from"] if self.config.segments else rng.integers(starts))
         return augmented(samples[start : start + length], self.config, rng)
 
     def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:

@@ -15,12 +15,13 @@ from ..analysis.metrics.detection import Curve
 from ..data.audio import cut_spans, read_clip
 from ..data.cache import ArrayCache
 from ..data.clips import Clip
+from ..data.sampling import stratified
 from ..errors import InputError
 from ..storage.onnx import Exportable
 from ..task.encoders.config import RATE
 from ..task.processes import place
 from ..task.run import Run
-from ..task.study import Study
+from ..task.study import Picture, Study
 from ..task.waveforms.batching import arguments
 from ..task.waveforms.run import AsExported
 from ..terminal.progress import tracked
@@ -37,6 +38,7 @@ from .windows import check_length, leading_silence
 
 _MAX_CACHED_CLIPS = 1000
 _CLIPS_IN_A_CALL = 64
+_MAPPED_CLIPS = 500
 
 
 class Heard(NamedTuple):
@@ -134,7 +136,9 @@ class SpoofRun(Run):
     def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
         scores, *cues = np.array(outputs).T
         if out is not None and place()[0] == 0:
-            write_scores(out / "scores.txt", [clip.name for clip in clips], scores)
+            write_scores(out / "scores.txt", names := [clip.name for clip in clips], scores)
+            if "asvspoof5." in clips[0].tags.get("protocol", "").lower():
+                write_scores(out / "scores.tsv", names, scores)
         bona_fide = is_bona_fide(clips)
         tags = {
             tag: np.array([c.tags.get(tag, "-") for c in clips], dtype=object)
@@ -177,6 +181,19 @@ class SpoofRun(Run):
         from .study import study
 
         return study(self, clips)
+
+    def exhibit(self, clips: list[Clip]) -> Picture | None:
+        from .study import embeddings_picture
+
+        if not isinstance(self.listener, EncoderListener):
+            return None
+        sample = stratified(clips, _MAPPED_CLIPS, lambda c: c.name, lambda c: c.label)
+        cache = self.small_cache(clips)
+        return embeddings_picture(sample, [self.hear(clip, cache) for clip in sample])
+
+    @classmethod
+    def breakdown(cls, result: dict[str, Any]) -> dict[str, tuple[float, int]]:
+        return tables.accuracy_by_source(result)
 
     def exportable(self) -> Exportable:
         waveforms = torch.zeros(2, self.listener.window, device=self.device)

@@ -21,7 +21,6 @@ from ..errors import InputError, some
 from ..storage.atomic import write_text
 
 _ROLES = {"trial": PATH_HEADINGS, "score": ("score", "cmscore", "asvscore", "llr", "logit")}
-_VERIFIER_KEYS = ("target", "nontarget", "spoof")
 
 
 def _is_number(text: str) -> bool:
@@ -32,7 +31,7 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def _table(path: Path, columns: str | None) -> tuple[Columns, dict[str, int]]:
+def score_table(path: Path, columns: str | None) -> tuple[Columns, dict[str, int]]:
     """A table, and the places of its trials and its scores."""
     chosen = chosen_columns(columns, _ROLES)
     table = read_table(
@@ -60,7 +59,7 @@ def _table(path: Path, columns: str | None) -> tuple[Columns, dict[str, int]]:
     return table, places
 
 
-def _numbers(table: Columns, place: int, names: list[str]) -> np.ndarray:
+def finite_scores(table: Columns, place: int, names: list[str]) -> np.ndarray:
     column = table.cells[place]
     try:
         scores = np.array(column, dtype=float)
@@ -74,31 +73,23 @@ def _numbers(table: Columns, place: int, names: list[str]) -> np.ndarray:
 
 def read_scores(path: Path, columns: str | None = None) -> tuple[list[str], np.ndarray]:
     """The trials and scores of a file of `trial score` or `trial attack key score` lines."""
-    table, places = _table(path, columns)
+    table, places = score_table(path, columns)
     if len(table.cells) == 2:
         places.setdefault("trial", 1 - places["score"])
     require_columns(table, places, ["trial"])
     names = table.cells[places["trial"]]
-    return names, _numbers(table, places["score"], names)
-
-
-def read_verifier_scores(path: Path) -> list[np.ndarray]:
-    """The scores of targets, of other speakers and of spoofs."""
-    table, places = _table(path, None)
-    scores = _numbers(table, places["score"], table.cells[0])
-    for column in table.cells:
-        if {key.lower() for key in set(column)} == set(_VERIFIER_KEYS):
-            keys = np.char.lower(column)
-            return [scores[keys == key] for key in _VERIFIER_KEYS]
-    raise InputError(
-        f"{path} must have `source key score` lines, with the keys target, nontarget and spoof"
-    )
+    return names, finite_scores(table, places["score"], names)
 
 
 def write_scores(path: Path, names: Sequence[str], scores: np.ndarray) -> None:
-    """`trial score` lines. A name with a space or a separator in it is quoted."""
+    """`trial score` lines, or in a .tsv file the table that ASVspoof 5's scorer reads.
+
+    A name with a space or a separator in it is quoted.
+    """
+    header, gap = ("filename\tcm-score\n", "\t") if path.suffix == ".tsv" else ("", " ")
     quoted = ('"' + n.replace('"', '""') + '"' if set(n) & set(' \t",;|') else n for n in names)
-    write_text(path, "".join(f"{n} {s!r}\n" for n, s in zip(quoted, scores.tolist(), strict=True)))
+    rows = zip(quoted, scores.tolist(), strict=True)
+    write_text(path, header + "".join(f"{name}{gap}{score!r}\n" for name, score in rows))
 
 
 def _ids(names: list[str], path: Path) -> list[str]:

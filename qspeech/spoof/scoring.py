@@ -13,7 +13,8 @@ from ..data.corpora.request import Request
 from ..errors import InputError, some
 from ..terminal.progress import note
 from .keys import BONA_FIDE, TARGET
-from .score_files import read_scores, read_verifier_scores, rows_of
+from .score_files import read_scores, rows_of
+from .verifier import read_verifier_scores
 
 RESAMPLES = 1000
 MAX_RESAMPLES = 100_000
@@ -84,6 +85,7 @@ def score(
     *,
     subset: str | None = None,
     asv_scores: str | Path | None = None,
+    asv_keys: str | Path | None = None,
     bootstrap: int = RESAMPLES,
     columns: str | dict[str, str] | None = None,
     key_columns: str | dict[str, str] | None = None,
@@ -96,6 +98,7 @@ def score(
         keys: An ASVspoof protocol or key file, or a table with `file` and `label` columns.
         subset: "eval" (the default, where the keys have subsets), "progress", "hidden" or "all".
         asv_scores: A speaker verifier's `source key score` lines, for the t-DCF.
+        asv_keys: ASVspoof 2021's keys for `speaker trial score` lines. The same subset is taken.
         bootstrap: Resamples for the EER's interval. 0 skips it.
         columns: Which columns of the scores are meant, such as "trial=file,score=3".
         key_columns: The same for the keys, such as "path=clip,label=kind".
@@ -103,6 +106,8 @@ def score(
     """
     if not 0 <= bootstrap <= MAX_RESAMPLES:
         raise InputError(f"bootstrap must be from 0 to {MAX_RESAMPLES:,}, got {bootstrap}")
+    if asv_keys is not None and asv_scores is None:
+        raise InputError("asv_keys are the keys of a verifier's scores, so give asv_scores too")
     truth = read_rows(Path(keys), Request(TARGET, pairs_as_text(key_columns)))
     names, values = read_scores(Path(scores), pairs_as_text(columns))
     name, chosen = truth.in_subset(subset)
@@ -133,5 +138,7 @@ def score(
         )
     if asv_scores is not None:
         curve = Curve(values[bona_fide], values[~bona_fide])
-        found |= tandem_costs(curve, *read_verifier_scores(Path(asv_scores)))._asdict()
+        own_keys = None if asv_keys is None else Path(asv_keys)
+        verifier = read_verifier_scores(Path(asv_scores), own_keys, name)
+        found |= tandem_costs(curve, *verifier)._asdict()
     return found

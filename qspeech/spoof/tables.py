@@ -44,3 +44,18 @@ def result_tables(result: dict[str, Any]) -> list[Table]:
         note = "Accuracies are at the pooled EER's threshold."
         tables.append(Table(f"By {tag}", headings, rows, note))
     return tables
+
+
+def accuracy_by_source(result: dict[str, Any]) -> dict[str, tuple[float, int]]:
+    """Wang, Du and Gao's Table 2: the clips that are right at the pooled threshold, of how many.
+
+    The Voice Conversion Challenges of 2018 and 2020 count as one source.
+    """
+    found: dict[str, tuple[float, int]] = {}
+    for source, part in result.get("by_source", {}).items():
+        name = "VCC" if source.lower().startswith("vcc") else source
+        for key, kind in (("bonafide", "real"), ("spoof", "fake")):
+            if count := part[key]:
+                right, total = found.get(heading := f"{name}: {kind} accuracy", (0, 0))
+                found[heading] = right + part[f"{key}_accuracy"] * count, total + count
+    return found

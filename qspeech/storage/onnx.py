@@ -28,6 +28,7 @@ class Exportable:
         metadata: What a user of the file needs beside it, such as the labels and the rate.
         varies_in_length: Whether the first input's second axis is dynamic too.
         more_outputs: The names of any outputs after the first.
+        length_axis: The name of that second axis.
     """
 
     module: nn.Module
@@ -36,13 +37,14 @@ class Exportable:
     output: str = "logits"
     varies_in_length: bool = False
     more_outputs: tuple[str, ...] = ()
+    length_axis: str = "samples"
 
 
 def write_onnx(path: Path, model: Exportable) -> None:
     require_extra("onnx", "onnx", "onnxscript")
     axes: list[dict[int, str]] = [{0: "batch"} for _ in model.inputs]
     if model.varies_in_length:
-        axes[0][1] = "samples"
+        axes[0][1] = model.length_axis
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         try:

@@ -34,7 +34,7 @@ from .metrics import Metric, result_table
 from .models import Model
 from .processes import place, shared_out
 from .repeats import MAX_REPEATS, pooled
-from .study import Section, Study
+from .study import Picture, Section, Study
 
 Corpora = str | Path | Sequence[str | Path] | None
 _SURVEYED_CLIPS, _LARGEST_BATCH = 1000, 128
@@ -121,6 +121,10 @@ class Run(Execution, ABC):
         """A corpus, with its labels as the task uses them."""
         return read_corpus(data, request)
 
+    def inherited(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The weights of the run that `init` names, as this model should take them."""
+        return weights
+
     def check_clips(self, clips: list[Clip]) -> None:
         """Refuse clips on which the model cannot be measured."""
         return
@@ -155,6 +159,15 @@ class Run(Execution, ABC):
             lambda: self.measure(clips, self.infer(clips), None)[self.metric],
         )
 
+    def exhibit(self, clips: list[Clip]) -> Picture | None:
+        """A picture of what the model makes of these clips. Comparisons set them side by side."""
+        return None
+
+    @classmethod
+    def breakdown(cls, result: dict[str, Any]) -> dict[str, tuple[float, int]]:
+        """Further rates for a comparison, by their headings, each as a count and its total."""
+        return {}
+
     def exportable(self) -> Exportable:
         """The model as ONNX gets it."""
         raise InputError(f"a {self.task} model has no ONNX form; its circuits export as qasm")
@@ -171,7 +184,7 @@ class Run(Execution, ABC):
         """A corpus, read as the run's own was wherever that fits."""
         config = self.config
         wanted = SPLITS if config.fold else (split,)
-        given = Request(self.target, pairs_as_text(columns), pattern, wanted, self.subset)
+        given = Request(self.target, pairs_as_text(columns), pattern, wanted, self.subset, config)
         as_trained = replace(
             given, columns=given.columns or config.columns, pattern=pattern or config.pattern
         )

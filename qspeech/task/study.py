@@ -13,12 +13,18 @@ from .metrics import Metric
 class Picture:
     caption: str
     figure: Any
-    """A matplotlib figure."""
+    """A matplotlib figure, or a PNG file's bytes."""
     audio: bytes | None = None
     """A WAV file that goes with it."""
 
     @property
+    def is_wide(self) -> bool:
+        return not isinstance(self.figure, bytes) and self.figure.get_figwidth() > 6
+
+    @property
     def png(self) -> bytes:
+        if isinstance(self.figure, bytes):
+            return self.figure
         file = io.BytesIO()
         self.figure.savefig(file, format="png")
         return file.getvalue()

@@ -14,7 +14,7 @@ _MAX_CHECKED_TEST_CLIPS = 20_000
 
 
 def read(kind: type[Run], config: Config, data: Path) -> Corpus:
-    return kind.read(data, Request(kind.target, config.columns, config.pattern))
+    return kind.read(data, Request(kind.target, config.columns, config.pattern, config=config))
 
 
 def training_splits(kind: type[Run], config: Config, corpus: Corpus) -> Splits:

@@ -1,7 +1,6 @@
 """Starting from another run's weights."""
 
 import torch
-from torch import Tensor
 
 from qspeech_layers import CircuitBank
 
@@ -28,7 +27,7 @@ def continue_from(source: RunFolder, run: Run) -> None:
     They may differ only in their labels and their control.
     """
     earlier, own = source.finished(), run.model.state_dict()
-    weights: dict[str, Tensor] = read_weights(source.weights)
+    weights = run.inherited(read_weights(source.weights))
     fresh: set[str] = set()
     if earlier.facts.get("labels") != run.facts.get("labels"):
         fresh |= _of_labels(run)

@@ -1,20 +1,43 @@
 """Settings and presets for text to speech."""
 
-from typing import Annotated, Any, ClassVar
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ..task.config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Positive
+from ..errors import InputError
+from ..task.config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Lower, Positive
+from .spectrogram import MelCodec
+from .text.phonemes import pronounce
+from .text.reading import ENGLISH
 
 MAX_SECONDS = 30
 # Unless its mel loss leads and its past is partly hidden, a transformer learns to ignore the text.
 _TRANSFORMER = {"guided_attention": 0.05, "stop_loss": 0.05, "frame_dropout": 0.3}
-_FOR_TRANSFORMER: dict[str, dict[str, Any]] = {
-    "default": _TRANSFORMER,
-    "paper": _TRANSFORMER
-    | {"size": 512, "heads": 8, "reduction": 1, "learning_rate": 3e-4, "frame_dropout": 0.0},
-    "small": _TRANSFORMER | {"epochs": 60},
+_ON_A_LAPTOP = {
+    **{"rate": 16000, "lowest_hz": 80, "highest_hz": 7600, "phonemes": True},
+    **{"batch_size": 16, "learning_rate": 3e-3},
 }
+_DURATION = _ON_A_LAPTOP | {"size": 192, "n_circuits": 24, "dropout": 0.1, "epochs": 60}
+_FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
+    "duration": {"default": _DURATION, "laptop": _DURATION},
+    "transformer": {
+        "default": _TRANSFORMER,
+        "paper": {
+            "size": 512,
+            "heads": 8,
+            "reduction": 1,
+            "learning_rate": 3e-4,
+            "stop_loss": 0.05,
+        },
+        "small": _TRANSFORMER | {"epochs": 60},
+        "laptop": _TRANSFORMER | {"guided_attention": 0.0, "epochs": 100},
+    },
+}
+_SMALL = {"size": 128, "kernels": 4, "reduction": 4, "epochs": 30}
+_OF_ATTENTION = ("guided_attention", "aligned_attention", "stop_loss", "frame_dropout")
+_OF_PAPERS_MODELS = ("kernels", "location", "output_blocks", "layers", "heads", "head_blocks")
+DURATION_SETTINGS = ("size", "dropout", "encoder_blocks", "decoder_blocks")
 
 
 class TtsConfig(Config):
@@ -26,23 +49,18 @@ class TtsConfig(Config):
             "output_blocks": True,
             "head_blocks": True,
             "location": False,
+            "guided_attention": 0.0,
         },
-        "small": {
-            "rate": 16000,
-            "size": 128,
-            "kernels": 4,
-            "reduction": 4,
-            "batch_size": 16,
-            "learning_rate": 3e-3,
-            "epochs": 30,
-        },
+        "small": _SMALL | {"rate": 16000, "batch_size": 16, "learning_rate": 3e-3},
+        "laptop": _SMALL | _ON_A_LAPTOP | {"guided_attention": 0.0, "aligned_attention": 0.1},
     }
 
     only_quantum = (*LAYER_OPTIONS, "output_blocks", "head_blocks")
-    of_our_models = (
-        *("size", "dropout", "kernels", "location", "output_blocks"),
-        *("layers", "heads", "head_blocks"),
-    )
+    of_our_models = (*DURATION_SETTINGS, *_OF_PAPERS_MODELS)
+    of_model: ClassVar = {
+        "duration": DURATION_SETTINGS,
+        **dict.fromkeys(("tacotron", "transformer"), ("size", "dropout", *_OF_PAPERS_MODELS)),
+    }
 
     n_circuits: Count = 16
     epochs: Count = 200
@@ -55,12 +73,17 @@ class TtsConfig(Config):
     max_gradient_norm: Annotated[Positive | None, Keyword] = 1.0
 
     model: str = "tacotron"
+    language: Annotated[str, Lower, Field(pattern=r"^[a-z]{2,4}(-[a-z0-9]+)*$")] = ENGLISH
+    phonemes: bool = False
     rate: Annotated[int, Field(ge=8000, le=48000)] = 22050
     n_mels: Annotated[int, Field(ge=16, le=128)] = 80
+    lowest_hz: Annotated[float, Field(ge=0)] = 0.0
+    highest_hz: Positive = 8000.0
     size: Annotated[int, Field(ge=4, multiple_of=2)] = 256
     reduction: Count = 2
     dropout: Fraction = 0.5
     guided_attention: Annotated[float, Field(ge=0)] = 1.0
+    aligned_attention: Annotated[float, Field(ge=0)] = 0.0
     stop_loss: Positive = 1.0
     frame_dropout: Fraction = 0.0
     kernels: Count = 16
@@ -69,8 +92,30 @@ class TtsConfig(Config):
     layers: Count = 2
     heads: Count = 4
     head_blocks: bool = False
+    encoder_blocks: Annotated[int, Field(ge=1, le=100)] = 4
+    decoder_blocks: Annotated[int, Field(ge=1, le=100)] = 3
+
+    @model_validator(mode="after")
+    def _has_bands(self) -> Self:
+        if self.lowest_hz >= min(self.highest_hz, self.rate / 2):
+            raise ValueError("lowest_hz must be below highest_hz, and below half the rate")
+        return self
 
     @classmethod
     def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
-        transformer = str(chosen.get("model")).strip().lower() == "transformer"
-        return super().preset(name, chosen) | (_FOR_TRANSFORMER[name] if transformer else {})
+        shared, model = super().preset(name, chosen), str(chosen.get("model")).strip().lower()
+        if model != "duration":
+            return shared | _FOR_MODEL.get(model, {}).get(name, {})
+        if name not in _FOR_MODEL[model]:
+            raise InputError(f"the preset {name!r} is for tacotron and transformer")
+        return _FOR_MODEL[model][name]
+
+    def idle_for_model(self) -> list[str]:
+        return super().idle_for_model() + list(_OF_ATTENTION if self.model == "duration" else ())
+
+    def codec(self) -> MelCodec:
+        return MelCodec(self.rate, self.n_mels, self.lowest_hz, self.highest_hz)
+
+    def symbols(self, texts: Sequence[str]) -> list[str]:
+        """Normalised texts as the model reads them: in phonemes, or in their own letters."""
+        return pronounce(texts, self.language) if self.phonemes else list(texts)

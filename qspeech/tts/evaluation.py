@@ -40,30 +40,31 @@ def distortions(references: Sequence[np.ndarray], generated: Iterable[np.ndarray
     return [mel_cepstral_distortion(log_mel(true), log_mel(made)) for true, made in pairs]
 
 
-def _listener(recogniser: str) -> Any:
+def _identity(name: str) -> Any:
     """A hub name, or the files of a folder, whose name may stand for another model tomorrow."""
-    files = sorted(Path(recogniser).glob("*"))
-    return [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files] or recogniser
+    files = sorted(Path(name).glob("*"))
+    return [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files] or name
 
 
 def judge(
     run: Any, clips: list[Clip], utterances: list[Utterance], out: Path | None
 ) -> dict[str, Any]:
-    codec, recogniser = run.codec, Recogniser(run.recogniser)
+    codec, language = run.codec, run.config.language
+    recogniser = Recogniser(run.recogniser, language)
     references = reference_frames(codec, clips)
 
     def hear(speech: Sequence[np.ndarray]) -> list[str]:
         return list(tracked(recogniser.transcribe(speech, codec.rate), "listening", len(speech)))
 
     def hear_vocoded(mels: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
-        texts = recogniser.transcribe(list(map(codec.decode, mels)), codec.rate)
+        texts = recogniser.transcribe(list(map(run.vocode, mels)), codec.rate)
         return (np.frombuffer(text.encode(), np.uint8) for text in texts)
 
     def hear_floor(places: Sequence[int]) -> list[str]:
         # The floor does not depend on the model, so a comparison listens to it only once.
-        cache = ArrayCache(
-            "floor", [_listener(run.recogniser), codec.rate, run.config.n_mels], np.uint8
-        )
+        vocoder = _identity(str(run.vocoder)) if run.vocoder else None
+        chain = [codec.settings, vocoder, _identity(run.recogniser), language]
+        cache = ArrayCache("floor", chain, np.uint8)
         cache.fill({clips[p].digest: references[p] for p in places}, hear_vocoded, "listening")
         return [text.tobytes().decode() for text in cache.read([clips[p].digest for p in places])]
 
@@ -74,16 +75,17 @@ def judge(
         for number, (clip, pair) in enumerate(zip(clips[:SAVED_SAMPLES], pairs, strict=False)):
             _save(run, out, f"{number}-" + re.sub(r"\W", "-", clip.path.stem), *pair)
     spoken = sum(len(utterance.samples) for utterance in utterances) / codec.rate
-    errors = word_errors(texts, heard)
+    errors = word_errors(texts, heard, language)
     gaps = distortions(references, (utterance.frames for utterance in utterances))
     return {
         "wer": error_rate(errors),
-        "wer_floor": error_rate(word_errors(texts, floor)),
+        "wer_floor": error_rate(word_errors(texts, floor, language)),
         "mcd": fmean(gaps),
         "outcomes": np.column_stack([errors, gaps]),
         "failures_to_stop": sum(not utterance.stopped for utterance in utterances),
         "real_time_factor": sum(utterance.seconds for utterance in utterances) / spoken,
         "recogniser": run.recogniser,
+        "vocoder": str(run.vocoder or "Griffin-Lim"),
         "transcripts": [
             {"clip": clip.name, "text": clip.label, "heard": ours, "heard_at_floor": theirs}
             for clip, ours, theirs in zip(clips, heard, floor, strict=True)

@@ -1,12 +1,17 @@
-"""The papers' two voices and their twins, from a run's settings."""
+"""The voices and their twins, from a run's settings."""
 
 from typing import Any
 
 from torch import nn
 
-from qspeech_models import QTacotron, QTransformerTTS, Tacotron, TransformerTTS
+from qspeech_models import DurationTTS, QTacotron, QTransformerTTS, Tacotron, TransformerTTS
 
-from .config import TtsConfig
+from .config import DURATION_SETTINGS, TtsConfig
+
+
+def duration(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) -> nn.Module:
+    own = config.model_dump(include={"reduction", *DURATION_SETTINGS})
+    return DurationTTS(n_symbols, n_outputs, classical=config.classical, **own, **quantum)
 
 
 def tacotron(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) -> nn.Module:

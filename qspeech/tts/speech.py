@@ -26,7 +26,7 @@ class Utterance:
 
     Attributes:
         frames: Scaled log-mel frames, (steps, n_mels).
-        alignment: Attention, (decoder steps, symbols).
+        alignment: Attention, or each symbol's share of a step: (decoder steps, symbols).
         stopped: Whether the model ended it, and not the cap on its length.
         seconds: The time it took to generate, vocoder included.
     """

@@ -8,6 +8,7 @@ from scipy import signal
 from sklearn import metrics
 
 import qspeech
+from qspeech.classify.mixup import mixed_up
 from qspeech.classify.run import ClassifyRun
 from qspeech.data.audio import read_audio
 from qspeech.task.waveforms.bandwidth import highest_hz
@@ -89,3 +90,16 @@ def test_a_class_with_our_models_name_does_not_get_its_preset(corpus):
 
     config = settings("classify", corpus("classify"), None, {"model": Encoder}).config
     assert (config.template, config.epochs) == ("low_qubit", 100)
+
+
+def test_mixup_gives_each_label_its_clips_share_whatever_their_loudness():
+    time = torch.arange(1600) / 1600
+    tones = torch.stack([torch.sin(2 * torch.pi * cycles * time) for cycles in (20, 40, 60)])
+    gains, lengths = torch.tensor([[1], [0.01], [0.3]]), torch.tensor([1600] * 3)
+    rng = np.random.default_rng(0)
+    mixed, _, chances = mixed_up((gains * tones, lengths, torch.eye(3)), 0.4, rng)
+    torch.testing.assert_close((mixed / gains) @ tones.T / 800, chances, atol=1e-4, rtol=0)
+    assert (chances.diagonal() >= 0.6).all() and (chances.diagonal() < 1).all()
+    # Neither clip of a pair is cut, and silence stays finite.
+    silent, longer, _ = mixed_up((0 * tones, torch.tensor([5, 9, 7]), torch.eye(3)), 0.4, rng)
+    assert longer.tolist() == [7, 9, 9] and not silent.any()

@@ -92,6 +92,20 @@ def test_the_other_tasks_compare(task, corpus, settings, tmp_path, deaf_recognis
         "unentangled": True,
         "classical": False,
     }
+    text = Page(tmp_path / "report.html").text
+    picture = {"spoof": "t-SNE", "tts": "Spectrogram of generated speech"}[task]
+    assert all(f"{model}: {picture}" in text for model in counts) and "Training loss" in text
+    assert ("VCC: fake accuracy" in text) == (task == "spoof")
+
+
+@pytest.mark.parametrize("task", ["commands", "classify"])
+def test_a_report_has_feature_maps_without_its_corpus(task, settings, tmp_path):
+    data = getattr(corpora, task)(tmp_path / "data")
+    options = settings(task) | {"epochs": 1, "seeds": 1, "controls": "classical"}
+    qspeech.compare(task, data, tmp_path / "out", **options)
+    shutil.rmtree(tmp_path / "data")
+    text = Page(qspeech.report(tmp_path / "out")).text
+    assert "quantum: Feature map" in text and "classical: Feature map" in text
 
 
 @pytest.mark.parametrize("grid", GRIDS, ids=lambda path: path.name)

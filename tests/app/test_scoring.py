@@ -8,6 +8,7 @@ from sklearn.metrics import roc_curve
 import qspeech
 from qspeech import InputError
 from qspeech.analysis.metrics.detection import Curve, calibration, tandem_costs
+from qspeech.spoof.tables import accuracy_by_source
 
 KEYS = """\
 S1 DF_E_1 mp3 vcc - bonafide notrim eval bonafide - - - -
@@ -184,3 +185,42 @@ def test_the_columns_of_the_keys_can_be_named(score):
     with pytest.raises(InputError, match="'clip'"):
         score(keys=keys)
     assert score(keys=keys, key_columns="path=clip,label=truth")["cllr"] == score()["cllr"]
+
+
+def test_the_verifier_files_of_2021_give_the_cost_of_their_subset(score, tmp_path):
+    eval_scores = {"target": [1.0, 5, 6, 7], "nontarget": [-3.0, -2, -1, 2], "spoof": [0.0, 9]}
+    trials = [(key, value, "eval") for key, values in eval_scores.items() for value in values]
+    trials += [("target", -50, "progress"), ("spoof", 50, "hidden_track")]
+    names = [f"LA_01-alaw LA2021-LA_E_{number}" for number in range(len(trials))]
+    files = {
+        "2019": [f"bonafide {key} {value}" for key, value, subset in trials if subset == "eval"],
+        "2021": [f"{name} {trial[1]}" for name, trial in zip(names, trials, strict=True)],
+        "asv": [
+            f"{n} alaw ita_tx - {t[0]} notrim {t[2]}" for n, t in zip(names, trials, strict=True)
+        ],
+    }
+    files["other order"] = files["2021"][::-1]
+    for name, lines in files.items():
+        (tmp_path / name).write_text("\n".join(lines))
+    keys = tmp_path / "asv"
+    found = score(asv_scores=tmp_path / "2021", asv_keys=keys)
+    assert found == score(asv_scores=tmp_path / "2019") and found["asv_eer"] == 0.25
+    for options, message in [
+        ({"asv_scores": tmp_path / "2021"}, "--asv-keys"),
+        ({"asv_scores": tmp_path / "other order", "asv_keys": keys}, "in that order"),
+        ({"asv_keys": keys}, "give asv_scores too"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            score(**options)
+
+
+def test_the_voice_conversion_challenges_are_one_source(score):
+    keys = KEYS.replace("mp3 vcc", "mp3 vcc2018").replace("ogg vcc", "ogg vcc2020")
+    keys += "S3 DF_E_6 mp3 asvspoof - bonafide notrim eval bonafide - - - -\n"
+    keys += "S3 DF_E_7 mp3 asvspoof A09 spoof notrim eval neural - - - -\n"
+    assert accuracy_by_source(score(SCORES + "DF_E_6 9\nDF_E_7 -9", keys)) == {
+        "asvspoof: real accuracy": (1, 1),
+        "asvspoof: fake accuracy": (1, 1),
+        "VCC: real accuracy": (1, 2),
+        "VCC: fake accuracy": (1, 2),
+    }

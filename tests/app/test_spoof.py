@@ -5,7 +5,9 @@ import pytest
 
 import qspeech
 from qspeech import InputError
+from qspeech.data.audio import read_clip
 from qspeech.data.clips import SPLITS
+from qspeech.spoof.recipe import SpoofRecipe
 from qspeech.spoof.run import SpoofRun
 from qspeech.spoof.windows import windows
 from tests import corpora
@@ -177,3 +179,44 @@ def test_layouts(layout, tmp_path):
     )
     declared = 3 if layout in ("split folders", "table") else 2
     assert [row[:declared] for row in found] == [row[:declared] for row in trials]
+
+
+def test_asvspoof_5_also_gets_the_table_that_its_scorer_reads(trained, corpus, tmp_path):
+    shutil.copytree(corpus("spoof") / "ASVspoof2021_DF_eval/flac", tmp_path / "flac_E_eval")
+    keys = tmp_path / "ASVspoof5.eval.track_1.tsv"
+    kinds = "bonafide", "spoof"
+    keys.write_text("".join(f"S DF_E_00{n} M - 0 - - A1 {kinds[n % 2]} -\n" for n in range(4)))
+    found = trained("spoof").evaluate(tmp_path, out=tmp_path / "out")
+    header, *rows = (tmp_path / "out/scores.tsv").read_text().splitlines()
+    assert header == "filename\tcm-score"
+    assert [row.split("\t")[0] for row in rows] == [f"DF_E_00{n}" for n in range(4)]
+    assert qspeech.score(tmp_path / "out/scores.tsv", keys)["cllr"] == found["cllr"]
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_with_segments_an_epoch_has_every_window_once(
+    frozen, corpus, settings, tmp_path, monkeypatch
+):
+    heard, load = [], SpoofRecipe.load
+
+    def recording(self, clips, rng):
+        inputs, lengths, _ = batch = load(self, clips, rng)
+        if rng is not None:
+            heard.extend(
+                row[:length].numpy().tobytes() for row, length in zip(inputs, lengths, strict=True)
+            )
+        return batch
+
+    monkeypatch.setattr(SpoofRecipe, "load", recording)
+    options = settings("spoof") | {"epochs": 1, "segments": True, "frozen": frozen}
+    run = qspeech.train("spoof", corpus("spoof"), tmp_path, **options)
+    clips = [read_clip(clip, 16000) for clip in run.evaluation_clips(split="train")]
+    expected = [
+        window.astype(np.float32).tobytes()
+        for samples in clips
+        for window in (
+            run.clip_features(samples) if frozen else dict(windows([samples], 16000)).values()
+        )
+    ]
+    assert len(heard) == len(set(heard)) == len(expected) > len(clips)
+    assert frozen or sorted(heard) == sorted(expected)

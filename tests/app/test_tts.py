@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import qspeech
-from qspeech import InputError
 from qspeech.analysis.metrics.distortion import mel_cepstral_distortion, warped_distance
 from qspeech.data import Corpus
 from qspeech.data.audio import read_audio
@@ -13,54 +12,8 @@ from qspeech.data.splits import Splitter
 from qspeech.tts.recognition import error_rate, word_errors
 from qspeech.tts.run import TtsRun
 from qspeech.tts.spectrogram import MelCodec
-from qspeech.tts.text import MAX_SENTENCE, SYMBOLS, normalise, sentences
 from tests import corpora
 from tests.corpora import PITCHES
-
-
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ("16 apples", "sixteen apples"),
-        ("Mr. O’Neil’s “naïve” café—it’s 3rd", "mister o'neil's naive cafe, it's third"),
-        (
-            "$1, £2.50 and 1,200.5%",
-            "one dollar, two pounds fifty pence and one thousand two hundred point five percent",
-        ),
-        (
-            "In 1984 (at 9:05), room 007",
-            "in nineteen eighty four, at nine oh five, room zero zero seven",
-        ),
-        ("It is -4° 🙂...", "it is minus four degrees."),
-    ],
-)
-def test_normalisation(text, said):
-    assert normalise(text) == said
-
-
-def test_any_text_becomes_short_sentences_of_known_symbols():
-    assert sentences("Dr. Who came. Did he?\n\nYes") == ["doctor who came.", "did he?", "yes"]
-    rng = np.random.default_rng(0)
-    alphabet = [*"abc  .,$£:-%0123456789", "th", "s", "½", "é", "\x00", "٣", "²", "你"]
-    for _ in range(200):
-        pieces = sentences("a" + "".join(rng.choice(alphabet, rng.integers(300))))
-        assert all(
-            0 < len(piece) <= MAX_SENTENCE and set(piece) <= set(SYMBOLS[2:]) for piece in pieces
-        )
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("你好?", "only '你', '好', '\\?'"),
-        (" ", "nothing to say"),
-        ("a" * 100_001, "limit of 100,000"),
-    ],
-    ids=range(3),
-)
-def test_text_that_cannot_be_said(text, message):
-    with pytest.raises(InputError, match=message):
-        sentences(text)
 
 
 def split_by_text(clips):
@@ -88,6 +41,11 @@ def test_word_error_rate():
         1 / 5
     )
     assert word_error_rate(["forty two apples"], ["42 Apples!"]) == 0
+
+
+def test_word_error_rate_in_other_scripts():
+    assert word_errors(["привет, мир"], ["Привет миф!"], "ru").tolist() == [[1, 2]]
+    assert word_errors(["你好世界"], ["你好，世间。"], "cmn").tolist() == [[1, 4]]
 
 
 def test_distortion_ignores_tempo_and_loudness_and_has_its_unit():
@@ -133,7 +91,7 @@ def test_the_rate_is_of_the_generated_speech_and_the_floor_of_the_reference(
             peaks = [abs(np.fft.rfft(half)).argmax() * rate / len(half) for half in halves]
             yield " ".join(min(PITCHES, key=lambda word: abs(PITCHES[word] - p)) for p in peaks)
 
-    def says_low(texts):
+    def says_low(texts, speed):
         frames = run.codec.encode(corpora.tone(PITCHES["low"], 0.5))
         return [(frames, np.ones((1, 1)), True)] * len(texts)
 

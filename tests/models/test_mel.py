@@ -36,12 +36,18 @@ def test_a_stretch_moves_each_frame_and_keeps_the_last():
     assert (warped.sum(1).argmax(1) - 0.8 * frames).abs().max() <= 3
 
 
-@pytest.mark.parametrize("steps_a_second", [25, 50])
-def test_a_clips_result_does_not_depend_on_its_padding(steps_a_second):
+def test_with_layer_norm_a_clip_is_heard_alike_in_training_and_after():
+    model, clips = MelRecogniser(3, channels=8, stem_blocks=1, norm="layer"), torch.randn(3, 8000)
+    assert_close(model(clips)[0][:1], model.eval()(clips[:1])[0])
+
+
+@pytest.mark.parametrize(("steps_a_second", "norm"), [(25, "batch"), (50, "layer")])
+def test_a_clips_result_does_not_depend_on_its_padding(steps_a_second, norm):
     clips = [torch.randn(length) for length in (8000, 8161, 9333, 20_000)]
     options = {
         "channels": 8,
         "stem_blocks": 1,
+        "norm": norm,
         "steps_a_second": steps_a_second,
         "warp": 0.2,
         "masks": 0.2,

@@ -23,6 +23,7 @@ RUNS = {
     "spoof": ("spoof", {"encoder": "encoder"}),
     "tacotron": ("tts", {"output_blocks": True}),
     "transformer": ("tts", {"model": "transformer", "head_blocks": True}),
+    "duration": ("tts", corpora.DURATION_VOICE | {"phonemes": False}),
 }
 
 
@@ -57,6 +58,8 @@ def main():
             data, tiny = getattr(corpora, task)(Path(task)), corpora.SETTINGS[task]
             if task == "classify" and options:
                 tiny = {key: tiny[key] for key in ("epochs", "batch_size", "n_circuits")}
+            if name == "duration":
+                tiny = {}
             run = qspeech.train(task, data, home / name, **tiny | options)
             (home / name / ".lock").unlink()
             run.folder.write(run.description.model_copy(update={"corpus": None}))

@@ -15,7 +15,7 @@ from ...task.hooks import get_task
 from ...training import claim, corpus
 from ...training.hardware import Hardware
 from ...training.settings import Settings
-from ..reports.comparison import COMPARISON, comparison_table
+from ..reports.comparison import COMPARISON, MOST_SHOWN, comparison_table
 from ..reports.formats import to_csv, to_latex
 from ..reports.report import report
 from .plan import MAX_RUNS, Plan, plan
@@ -92,6 +92,8 @@ def compare(
             {s.config.seed: of_folds(arm.model, s, arm.conditions) for s in arm.seeds}
             for arm in wanted.arms
         ]
+        for seeds_of_arm in planned[:MOST_SHOWN]:
+            next(iter(seeds_of_arm.values()))[0].is_shown = True
         trials.carry_out(split, limit, hardware, jobs)
         arms = [
             Finished(arm, {s: own for s, own in seeds.items() if not any(t.failure for t in own)})

@@ -1,5 +1,7 @@
 """From finished trials to the rows of a comparison."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -51,6 +53,14 @@ class TestSet:
         return cls(group_numbers(units), split_by, "speaker" if is_by_speaker else "clip")
 
 
+def _pooled(breakdowns: Iterable[dict[str, tuple[float, int]]]) -> dict[str, float]:
+    sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for breakdown in breakdowns:
+        for heading, counts in breakdown.items():
+            sums[heading] += counts
+    return {heading: float(count / total) for heading, (count, total) in sums.items()}
+
+
 def comparison_rows(
     arms: list[Finished], test: TestSet, kind: type[Run], key: str
 ) -> list[dict[str, Any]]:
@@ -59,7 +69,7 @@ def comparison_rows(
     def estimate(finished: Finished, condition: dict[str, Any]) -> Estimate:
         name = condition_name(condition)
         outcomes = {
-            seed: np.concatenate([trial.outcomes[name] for trial in folds])
+            seed: np.concatenate([trial.results[name]["outcomes"] for trial in folds])
             for seed, folds in finished.seeds.items()
         }
         return Estimate.of(outcomes, test.groups, lambda rows: kind.summarise(rows)[key])
@@ -76,6 +86,9 @@ def comparison_rows(
         if seeds := list(finished.seeds.values()):
             row |= {"mean": own.mean, "interval": metric.clipped(own.interval())}
             row["parameters"] = seeds[0][0].parameters
+            row["run"] = seeds[0][0].name
+            results = (t.results[condition_name(condition)] for folds in seeds for t in folds)
+            row["breakdown"] = _pooled(map(kind.breakdown, results))
             row["seconds"] = fmean(trial.seconds for folds in seeds for trial in folds)
         if arm.model == QUANTUM:
             quantum = own

@@ -29,6 +29,7 @@ from ...training.hardware import Hardware
 from ...training.settings import Settings
 from ...training.train import fit
 from ..diagnostics.structure import parameter_counts
+from ..reports.exhibits import store_exhibit
 
 
 def condition_name(condition: dict[str, Any]) -> str:
@@ -41,14 +42,16 @@ class Trial:
 
     Attributes:
         conditions: The backends to evaluate it on, by `condition_name`.
-        outcomes: For each of those, a row for each of its `clips`.
+        is_shown: Whether the report has its picture.
+        results: For each condition, what `evaluate` gives, with a row of "outcomes" for each clip.
     """
 
     name: str
     settings: Settings
     conditions: dict[str, dict[str, Any]] = field(default_factory=dict)
     failure: str | None = None
-    outcomes: dict[str, np.ndarray] = field(default_factory=dict)
+    is_shown: bool = False
+    results: dict[str, dict[str, Any]] = field(default_factory=dict)
     clips: list[tuple[str, str | None]] = field(default_factory=list)
     split_by: str = "unknown"
     parameters: dict[str, int] = field(default_factory=dict)
@@ -117,9 +120,11 @@ def _carry_out(
         clips = run.evaluation_clips(
             data, split, limit, columns=config.columns, pattern=config.pattern
         )
+        if trial.is_shown:
+            store_exhibit(run, clips)
         return {
-            "outcomes": {
-                name: _outcomes(run, clips, split, condition, trial.settings)
+            "results": {
+                name: _result(run, clips, split, condition, trial.settings)
                 for name, condition in trial.conditions.items()
             },
             "clips": [(clip.name, clip.speaker) for clip in clips],
@@ -133,9 +138,9 @@ def _carry_out(
         return {"failure": f"{type(error).__name__}: {error}"}
 
 
-def _outcomes(
+def _result(
     run: Run, clips: list[Clip], split: str, condition: dict[str, Any], trained: Settings
-) -> np.ndarray:
+) -> dict[str, Any]:
     options = condition if run.backend else {}
     heard = [(clip.digest, clip.label) for clip in clips]
     files = (Path(str(value)) for value in options.values() if str(value).endswith(".json"))
@@ -148,4 +153,5 @@ def _outcomes(
                 reseed(run.backend, run.config.seed)
             result, outcomes = run.evaluated(clips, split)
         write_json(stored, result | {"outcomes": np.asarray(outcomes).tolist()})
-    return np.array(read_json(stored)["outcomes"])
+    found = read_json(stored)
+    return found | {"outcomes": np.array(found["outcomes"])}

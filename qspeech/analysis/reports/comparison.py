@@ -12,6 +12,8 @@ from ...task.metrics import Metric
 from ...terminal.table import Table, described
 
 COMPARISON = "comparison.json"
+MOST_SHOWN = 10
+"""How many models have their curves and pictures in a report."""
 
 
 def _trained_on(settings: dict[str, Any]) -> dict[str, Any]:
@@ -88,3 +90,18 @@ def comparison_table(result: dict[str, Any]) -> Table:
     folds = f", folds: {result['folds']}" if result["folds"] else ""
     title = f"{result['task']}: {result['clips']:,} {result['split']} clips{folds}"
     return Table(title, headings[first:], [row[first:] for row in rows], _method(result))
+
+
+def comparison_tables(result: dict[str, Any]) -> list[Table]:
+    """The main table and, if the task has one, its breakdown."""
+    parts = {heading: None for row in result["rows"] for heading in row.get("breakdown", {})}
+    rows = [
+        [
+            f"{row['model']} {row_name(row)}".strip(),
+            *(Metric.rate("").show(own.get(p)) for p in parts),
+        ]
+        for row in result["rows"]
+        if (own := row.get("breakdown"))
+    ]
+    breakdown = Table("Breakdown", ["Model", *parts], rows, "Over all seeds.")
+    return [comparison_table(result), *([breakdown] if rows else [])]

@@ -46,3 +46,11 @@ def intervals(
     axes.set_yticks(range(len(names)), names, parse_math=False, fontsize="small")
     axes.invert_yaxis()
     return axes.figure
+
+
+def heat_map(values: Any, x: str, y: str) -> Figure:
+    """`values` are (y, x)."""
+    axes = new_axes(x, y)
+    axes.grid(False)
+    axes.imshow(values, origin="lower", aspect="auto", interpolation="none")
+    return axes.figure

@@ -16,10 +16,11 @@ from ...task.metrics import Metric
 from ...task.models import circuits_of
 from ...task.run import Run
 from ...task.study import Picture, Section, Study
-from ...terminal.table import Table
+from ...terminal.table import Table, described
 from ..diagnostics.structure import parameter_counts
 from . import plots
-from .comparison import COMPARISON, comparison_table, read_comparison, row_name
+from .comparison import COMPARISON, MOST_SHOWN, comparison_tables, read_comparison, row_name
+from .exhibits import read_exhibit
 from .page import MARK, render
 
 _NOISE = (0.0, 0.01, 0.02, 0.05, 0.1, 0.2)
@@ -95,6 +96,33 @@ def _of_run(
     return render(run.folder.path.resolve().name, subtitle, sections)
 
 
+def _side_by_side(folder: Path, result: dict[str, Any]) -> list[Section]:
+    """The first seed of each model: its losses, and the task's own picture."""
+    titles = {
+        r["run"]: f"{r['model']} {described(r['settings'])}".strip()
+        for r in result["rows"]
+        if "run" in r
+    }
+    # In format 1, a row does not name its run.
+    titles = titles or {
+        name: name for name in result["runs"] if f"-seed{result['seeds'][0]}-" in name
+    }
+    runs = {titles[name]: RunFolder(folder / "runs" / name) for name in list(titles)[:MOST_SHOWN]}
+    histories = {title: run.history() for title, run in runs.items()}
+    curves = [
+        Picture(
+            f"{quantity}, for each model's first seed",
+            plots.curves(
+                {t: [epoch[key] for epoch in own] for t, own in histories.items()}, quantity
+            ),
+        )
+        for key, quantity in (("loss", "Training loss"), ("validation_loss", "Validation loss"))
+    ]
+    exhibits = [found for title, run in runs.items() if (found := read_exhibit(run, title))]
+    sections = [Section("Learning", pictures=curves), Section("Side by side", pictures=exhibits)]
+    return [section for section in sections if section.pictures]
+
+
 def _of_comparison(folder: Path) -> str:
     result = read_comparison(folder)
     rows, quantity = (
@@ -108,25 +136,13 @@ def _of_comparison(folder: Path) -> str:
     sections = [
         Section(
             "Comparison",
-            [comparison_table(result)],
+            comparison_tables(result),
             [Picture("Each seed, and the 95% interval of the mean", spread)],
         )
     ]
     if result["failures"]:
         sections.append(Section("Failed runs", [_listing("Failed runs", result["failures"])]))
-    firsts = [name for name in result["runs"] if f"-seed{result['seeds'][0]}-" in name][:10]
-    losses = {
-        name: [epoch["validation_loss"] for epoch in RunFolder(folder / "runs" / name).history()]
-        for name in firsts
-    }
-    sections.append(
-        Section(
-            "Learning",
-            pictures=[
-                Picture("The first seed's runs", plots.curves(dict(losses), "Validation loss"))
-            ],
-        )
-    )
+    sections += _side_by_side(folder, result)
     if result["drawing"]:
         sections.append(Section("The first row's circuit", drawings=[result["drawing"]]))
     sections.append(_settings(result["config"], result["versions"]))

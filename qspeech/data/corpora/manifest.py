@@ -44,6 +44,11 @@ class Rows:
     columns: dict[str, list[str]]
     lines: list[int]
 
+    def __post_init__(self) -> None:
+        if "subset" in self.columns:
+            spelt = {name: _subset(name) for name in set(self.columns["subset"])}
+            self.columns["subset"] = [spelt[name] for name in self.columns["subset"]]
+
     def in_subset(self, subset: str | None) -> tuple[str, list[int]]:
         """A subset's name and the places of its rows. By default "eval", if there are subsets."""
         column = self.columns.get("subset")
@@ -106,9 +111,6 @@ def read_rows(path: Path, request: Request) -> Rows:
         rows.columns["label"] = _one_spelling(labels)
     if "speaker" in columns:
         rows.columns["speaker"] = _one_spelling(columns["speaker"])
-    if "subset" in columns:
-        spelt = {name: _subset(name) for name in set(columns["subset"])}
-        rows.columns["subset"] = [spelt[name] for name in columns["subset"]]
     return rows
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..clips import SPLITS, Clip
 
@@ -36,6 +37,7 @@ class Request:
     pattern: The user's `--pattern`.
     splits: The splits that are needed. A reader may leave others out.
     subset: The value of the "subset" tag to test on, for corpora that have one.
+    config: The run's settings, for a task whose labels depend on them.
     """
 
     target: Target
@@ -43,6 +45,7 @@ class Request:
     pattern: str | None = None
     splits: tuple[str, ...] = SPLITS
     subset: str | None = None
+    config: Any = None
 
     @property
     def pattern_has_label(self) -> bool:

@@ -4,7 +4,17 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from ..config import LAYER_OPTIONS, Config, Count, Fraction, Keyword, Numbers, Place, Positive
+from ..config import (
+    LAYER_OPTIONS,
+    Config,
+    Count,
+    Fraction,
+    Keyword,
+    Lower,
+    Numbers,
+    Place,
+    Positive,
+)
 
 MAX_SECONDS = 60
 Rate = Annotated[int, Field(ge=8000, le=48000)]
@@ -12,7 +22,10 @@ Seconds = Annotated[
     Annotated[float, Field(ge=1, le=MAX_SECONDS)] | Literal["whole"] | None, Keyword
 ]
 Share = Annotated[float, Field(ge=0, le=0.5)]
-MEL_SETTINGS = ("n_mels", "centre", "stem_blocks", "channels", "blocks", "dropout", "warp", "masks")
+MEL_SETTINGS = (
+    *("n_mels", "centre", "stem_blocks", "channels", "blocks", "norm"),
+    *("dropout", "warp", "masks"),
+)
 """The arguments of `MelNetwork` that are settings."""
 
 
@@ -56,6 +69,7 @@ class WaveformConfig(Config):
     stem_blocks: Annotated[int, Field(ge=0, le=100)] = 0
     channels: Annotated[int, Field(ge=1, le=4096)] = 64
     blocks: Annotated[int, Field(ge=1, le=100)] = 4
+    norm: Annotated[Literal["batch", "layer"], Lower] = "batch"
     dropout: Fraction = 0.0
     warp: Share = 0.15
     masks: Share = 0.15

@@ -1,0 +1,82 @@
+"""What each kind of voice is trained on. Each function gives figures for every clip of a batch."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from qspeech_models import Spectrograms, TimedSpeech, valid_steps
+
+from .config import TtsConfig
+
+_GUIDE_WIDTH = 0.2
+_STOP_WEIGHT = 5.0
+_DURATION_WEIGHT = 0.05
+
+
+class Batch(NamedTuple):
+    """Past a clip's end, everything is zero. Without an aligner, so are the durations."""
+
+    symbols: Tensor
+    n_symbols: Tensor
+    mel: Tensor
+    n_frames: Tensor
+    durations: Tensor
+
+
+def _mel_error(mel: Tensor, batch: Batch) -> Tensor:
+    return (mel - batch.mel).abs().mean(-1).sum(-1) / batch.n_frames
+
+
+def _over_steps(values: Tensor, steps: Tensor) -> Tensor:
+    return (values * valid_steps(steps, values.shape[1])).sum(-1) / steps
+
+
+def guided_attention(attention: Tensor, steps: Tensor, symbols: Tensor) -> Tensor:
+    """How far each clip's attention strays from the diagonal (Tachibana et al., 2018)."""
+    n_steps, n_symbols = attention.shape[2:]
+    time = torch.arange(n_steps, device=steps.device) / steps[:, None]
+    text = torch.arange(n_symbols, device=steps.device) / symbols[:, None]
+    cost = 1 - (-(time[:, :, None] - text[:, None]).square() / (2 * _GUIDE_WIDTH**2)).exp()
+    return _over_steps((attention.mean(1) * cost).sum(-1), steps)
+
+
+def symbol_shares(durations: Tensor, steps: int, reduction: int) -> Tensor:
+    """The share of each decoder step's frames that each symbol has: (batch, steps, symbols)."""
+    ends = durations.cumsum(1)[:, None] / reduction
+    starts = ends - durations[:, None] / reduction
+    step = torch.arange(steps, device=durations.device)[:, None]
+    return (ends - step).clamp(0, 1) - (starts - step).clamp(0, 1)
+
+
+def of_attention_voice(model: nn.Module, batch: Batch, config: TtsConfig) -> dict[str, Tensor]:
+    past = batch.mel
+    if model.training and config.frame_dropout:
+        # Single frames are hidden, and now and then a clip's whole past.
+        past = past * (torch.rand_like(past[..., :1]) > config.frame_dropout)
+        past = past * (torch.rand_like(past[:, :1, :1]) > config.frame_dropout / 3)
+    speech: Spectrograms = model(batch.symbols, batch.n_symbols, past, batch.n_frames)
+    coarse, fine = _mel_error(speech.coarse, batch), _mel_error(speech.mel, batch)
+    steps, logits = batch.n_frames // config.reduction, speech.stop.float()
+    last = (~valid_steps(steps - 1, logits.shape[1])).float()
+    stops = functional.binary_cross_entropy_with_logits(
+        logits, last, reduction="none", pos_weight=logits.new_tensor(_STOP_WEIGHT)
+    )
+    stray = guided_attention(speech.attention, steps, batch.n_symbols)
+    loss = coarse + fine + config.stop_loss * _over_steps(stops, steps)
+    loss = loss + config.guided_attention * stray
+    if config.aligned_attention:
+        wanted = symbol_shares(batch.durations, logits.shape[1], config.reduction)
+        surprise = -(wanted * (speech.attention.float() + 1e-6).log().mean(1)).sum(-1)
+        loss = loss + config.aligned_attention * _over_steps(surprise, steps)
+    return {"loss": loss, "mel": fine}
+
+
+def of_duration_voice(model: nn.Module, batch: Batch, config: TtsConfig) -> dict[str, Tensor]:
+    speech: TimedSpeech = model(batch.symbols, batch.n_symbols, batch.durations)
+    # Poisson's deviance is least at the mean duration, so speech keeps its overall speed.
+    true, predicted = batch.durations.float(), speech.predicted + 1e-4
+    deviance = predicted - true + torch.xlogy(true, true) - true * predicted.log()
+    mel = _mel_error(speech.mel, batch)
+    return {"loss": mel + _DURATION_WEIGHT * _over_steps(deviance, batch.n_symbols), "mel": mel}
