@@ -12,7 +12,7 @@ from qspeech_core import CircuitError
 from qspeech_layers import QuantumHead, QuantumOptions
 
 from . import _whisper
-from ._padding import Bidirectional, valid_steps
+from ._padding import Bidirectional, lengths_of, valid_steps
 
 
 def statistics(features: Tensor, frames: Tensor) -> Tensor:
@@ -43,6 +43,8 @@ class EncoderClassifier(nn.Module):
             final norm was trained for its last layer, and fits no other.
         pooling: "recurrent" for a reduction to `size`, two Bi-LSTM layers and a mean over time, or
             "statistics" for each feature's standardised mean and deviation over time.
+        standardise: Whether a recurrent embedding is standardised too. Otherwise, an encoder's
+            large constant features can push every input of the head's circuits past their clip.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class EncoderClassifier(nn.Module):
         classical: bool = False,
         final_norm: bool = True,
         pooling: Literal["recurrent", "statistics"] = "recurrent",
+        standardise: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
         super().__init__()
@@ -95,10 +98,11 @@ class EncoderClassifier(nn.Module):
                 Bidirectional(nn.LSTM, size, size // 2) for _ in range(2)
             )
         elif pooling == "statistics":
-            self.standardise = nn.BatchNorm1d(size := 2 * config.hidden_size, affine=False)
+            size, standardise = 2 * config.hidden_size, True
         else:
             raise CircuitError(f'pooling must be "recurrent" or "statistics", got {pooling!r}')
         self.size = size
+        self.standardise = nn.BatchNorm1d(size, affine=False) if standardise else None
         self.head = (
             nn.Linear(size, n_classes) if classical else QuantumHead(size, n_classes, **options)
         )
@@ -123,9 +127,7 @@ class EncoderClassifier(nn.Module):
 
     def features(self, waveforms: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The chosen layers, (batch, frames, layers, hidden), and each clip's number of frames."""
-        uniform = lengths is None
-        if lengths is None:
-            lengths = torch.full_like(waveforms[:, 0], waveforms.shape[1], dtype=torch.int64)
+        uniform, lengths = lengths is None, lengths_of(waveforms, lengths)
         valid = valid_steps(lengths, waveforms.shape[1])
         waveforms = waveforms * valid
         if self.normalise:
@@ -164,10 +166,11 @@ class EncoderClassifier(nn.Module):
         for layer in self.recurrent:
             values = layer(values, frames)
         valid = valid_steps(frames, values.shape[1])[..., None]
-        return ((values + reduced) * valid).sum(1) / frames[:, None]
+        return self._standardised(((values + reduced) * valid).sum(1) / frames[:, None])
 
     def _standardised(self, pooled: Tensor) -> Tensor:
-        norm = self.standardise
+        if (norm := self.standardise) is None:
+            return pooled
         if not self.training or len(pooled) > 1:
             return norm(pooled)
         # One clip has no spread of its own to learn from.
@@ -178,13 +181,3 @@ class EncoderClassifier(nn.Module):
         if inputs.ndim == 2 or lengths is None:
             inputs, lengths = self.features(inputs, lengths)
         return self.head(self.embed(inputs, lengths))
-
-
-class SpoofDetector(EncoderClassifier):
-    """Waveforms at 16 kHz → logits (batch, 2), for spoof and then bona fide.
-
-    It takes the arguments of `EncoderClassifier`, from `encoder` on.
-    """
-
-    def __init__(self, encoder: Any, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(2, encoder, *arguments, **keywords)

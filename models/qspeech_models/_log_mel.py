@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ._padding import valid_steps
+from ._padding import lengths_of, valid_steps
 
 FRAMES_A_SECOND = 100
 _WINDOW_SECONDS = 0.025
@@ -57,16 +57,14 @@ class LogMel(nn.Module):
 
     def forward(self, waveforms: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The frames, and each clip's number of them."""
-        if lengths is None:
-            lengths = torch.full_like(waveforms[:, 0], waveforms.shape[1], dtype=torch.int64)
-        else:
+        if lengths is not None:
             waveforms = waveforms * valid_steps(lengths, waveforms.shape[1])
         is_worth_splitting = waveforms.is_cpu and not torch.compiler.is_compiling()
         rows = max(1, _SAMPLES_IN_CACHE // waveforms.shape[1]) if is_worth_splitting else None
         with torch.autocast(waveforms.device.type, enabled=False):
             parts = [waveforms] if rows is None else waveforms.split(rows)
             power = torch.cat([self._power(part) for part in parts]).mT
-        frames = lengths // self.hop + 1
+        frames = lengths_of(waveforms, lengths) // self.hop + 1
         level = _over_time(power.mean(1, keepdim=True), frames)
         values = (power / (level + 1e-12) + _FLOOR).log()
         return values - _over_time(values, frames) if self.centre else values, frames

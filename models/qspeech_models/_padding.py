@@ -12,6 +12,13 @@ def padded(sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     return pad_sequence(list(sequences), batch_first=True), torch.tensor(list(map(len, sequences)))
 
 
+def lengths_of(waveforms: Tensor, lengths: Tensor | None) -> Tensor:
+    """Where none are given, each clip fills its row."""
+    if lengths is None:
+        return torch.full_like(waveforms[:, 0], waveforms.shape[1], dtype=torch.int64)
+    return lengths
+
+
 def valid_steps(lengths: Tensor, steps: int) -> Tensor:
     """(batch, steps), true within each sequence."""
     return torch.arange(steps, device=lengths.device) < lengths[:, None]

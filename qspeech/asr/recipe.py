@@ -25,7 +25,7 @@ from .run import AsrRun
 from .units import BLANK, STEPS_A_SECOND, as_text, decode, split, suitable_units
 
 _TUNING_CLIPS = 300
-_WEIGHTS, _BONUS_RATIOS = (0.3, 0.5, 0.8), (2.0, 3.0, 4.0)
+_WEIGHTS, _BONUS_RATIOS = (0.1, 0.3, 0.5, 0.8), (2.0, 3.0, 4.0)
 """The bonus for each unit makes up for what the language model charges, in proportion."""
 
 

@@ -13,7 +13,8 @@ _FOR_MODEL: dict[str, dict[str, Any]] = {
     | {"background_share": 0.5, "weight_decay": 0.1}
     | {"stem_blocks": 1, "masks": 0.1, "mixup": 0.4, "batch_size": 32, "epochs": 65},
     "encoder": _NO_CHANGE_OF_WAVEFORMS
-    | {"rate": RATE, "normalise": False, "template": "transfer", "dropout": 0.2}
+    | {"rate": RATE, "normalise": False, "template": "transfer"}
+    | {"standardise": True, "dropout": 0.2}
     | {"epochs": 12, "batch_size": 32, "learning_rate": 4e-3, "weight_decay": 0.05},
 }
 

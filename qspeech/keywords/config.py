@@ -22,6 +22,7 @@ class KeywordsConfig(ClassifyConfig):
     keywords: The labels to find. The corpus's others are unknown words. None is all of them.
     other_speech: Further speech that is unknown.
     false_alarms: How many in a minute of validation audio the threshold allows.
+    smoothing: The number of windows over which a keyword's probability is averaged.
     """
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {
@@ -31,13 +32,15 @@ class KeywordsConfig(ClassifyConfig):
 
     keywords: Annotated[tuple[str, ...] | None, BeforeValidator(_words)] = None
     other_speech: Place = None
-    false_alarms: Annotated[float, Field(ge=0)] = 0.5
+    false_alarms: Annotated[float, Field(ge=0)] = 0.25
+    smoothing: Annotated[int, Field(ge=1, le=51)] = 7
     # At a higher rate, a model can tell keywords from other speech by their recordings' bandwidth.
     rate: Rate = 8000
     seconds: Annotated[float, Field(ge=1, le=5)] = 1.0
 
     @classmethod
     def preset(cls, name: str, chosen: dict[str, Any]) -> dict[str, Any]:
-        usual = super().preset(name, chosen)
+        # Over fewer windows than hold a word, its peak strays, and its parts pass for other words.
+        usual = super().preset(name, chosen) | {"smoothing": 11}
         # In a stream, a word lies anywhere in its window.
-        return usual if usual["model"] == "encoder" else usual | {"shift": 0.15, "epochs": 45}
+        return usual if usual["model"] == "encoder" else usual | {"shift": 0.2, "epochs": 110}

@@ -8,12 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 WINDOWS_A_SECOND = 10
-_SMOOTHED = 7
-"""A word must be heard in about this many windows in a row."""
 _APART = 8
 """An event is the best within this many windows on either side."""
-REACH = _APART + _SMOOTHED // 2
-"""How many windows before and after it decide whether a window is an event."""
 LEAST_THRESHOLD = 0.3
 
 
@@ -30,9 +26,14 @@ def sliding(samples: np.ndarray, length: int, rate: int) -> np.ndarray:
     return sliding_window_view(samples, length)[:: rate // WINDOWS_A_SECOND]
 
 
-def peaks(chances: np.ndarray) -> Iterator[Peak]:
+def reach(smoothing: int) -> int:
+    """How many windows before and after it decide whether a window is an event."""
+    return _APART + smoothing // 2
+
+
+def peaks(chances: np.ndarray, smoothing: int) -> Iterator[Peak]:
     """From each window's probability of each keyword, the events at any threshold."""
-    smooth = uniform_filter1d(chances.astype(float), _SMOOTHED, axis=0, mode="constant").round(6)
+    smooth = uniform_filter1d(chances.astype(float), smoothing, axis=0, mode="constant").round(6)
     best = smooth.max(1)
     for window in np.flatnonzero(best == maximum_filter1d(best, 2 * _APART + 1, mode="constant")):
         # Of equal scores, the first counts.

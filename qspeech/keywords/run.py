@@ -130,7 +130,8 @@ class KeywordsRun(ClassifyRun):
             each = np.split(chances, np.cumsum(list(map(len, windows)))[:-1])
             logits = self._logits(stack(clips, length).numpy())
             for whole, own, stream in zip(logits, each, streams, strict=True):
-                yield Listened(whole, list(peaks(own)), len(stream) / rate)
+                found = list(peaks(own, self.config.smoothing))
+                yield Listened(whole, found, len(stream) / rate)
 
     def infer(self, clips: Sequence[Clip]) -> list[Any]:
         return list(self._listen(tracked(decoded(clips, self.config), "listening", len(clips))))
@@ -162,7 +163,8 @@ class KeywordsRun(ClassifyRun):
     def spotter(self, rate: int | None = None) -> Spotter:
         """A spotter for a live stream of samples at this rate. By default, it is the model's."""
         own, length = self.config.rate, self.facts["samples"]
-        return Spotter(self._chances, self.keywords, self._threshold(), length, own, rate or own)
+        deciding = self._threshold(), self.config.smoothing
+        return Spotter(self._chances, self.keywords, *deciding, length, own, rate or own)
 
     def _search(self, path: Path) -> dict[str, Any]:
         spotter = self.spotter()

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..data.audio import Resampler
 from ..errors import InputError
-from .events import REACH, WINDOWS_A_SECOND, peaks, sliding
+from .events import WINDOWS_A_SECOND, peaks, reach, sliding
 
 _SECONDS_AT_ONCE = 10
 
 
 class Spotter:
-    """Feed it a microphone's chunks. An event comes about 1.6 s after the middle of its word.
+    """Feed it a microphone's chunks. An event comes about 1.8 s after the middle of its word.
 
     Each event has its "label", its "score", and in seconds its "time" and its window's "start" and
     "end". The size of the chunks does not change them.
@@ -24,11 +24,13 @@ class Spotter:
         chances: Callable[[np.ndarray], np.ndarray],
         keywords: Sequence[str],
         threshold: float,
+        smoothing: int,
         length: int,
         rate: int,
         given_rate: int,
     ) -> None:
         self._chances, self._keywords, self._threshold = chances, keywords, threshold
+        self._smoothing, self._reach = smoothing, reach(smoothing)
         self._length, self._rate, self._resampler = length, rate, Resampler(given_rate, rate)
         # Half a window of silence, so that window k is centred on the time k/10.
         self._samples, self._heard = np.zeros(length // 2, np.float32), 0
@@ -53,7 +55,7 @@ class Spotter:
         events, size = [], _SECONDS_AT_ONCE * self._resampler.given_rate
         for start in range(0, len(scaled), size):
             self._listen(self._resampler.resample(scaled[start : start + size]))
-            events += self._events(REACH)
+            events += self._events(self._reach)
         return events
 
     def finish(self) -> list[dict[str, Any]]:
@@ -79,11 +81,11 @@ class Spotter:
             return []
         found = [
             self._event(self._first_kept + peak.window, peak.keyword, peak.score)
-            for peak in peaks(self._scores)
+            for peak in peaks(self._scores, self._smoothing)
             if self._decided <= self._first_kept + peak.window < end
             and peak.score >= self._threshold
         ]
-        dropped = max(0, end - REACH - self._first_kept)
+        dropped = max(0, end - self._reach - self._first_kept)
         self._scores, self._first_kept = self._scores[dropped:], self._first_kept + dropped
         self._decided = end
         return found

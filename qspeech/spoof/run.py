@@ -189,7 +189,8 @@ class SpoofRun(Run):
             return None
         sample = stratified(clips, _MAPPED_CLIPS, lambda c: c.name, lambda c: c.label)
         cache = self.small_cache(clips)
-        return embeddings_picture(sample, [self.hear(clip, cache) for clip in sample])
+        heard = [self.hear(clip, cache) for clip in sample]
+        return embeddings_picture(sample, heard, self.model.size)
 
     @classmethod
     def breakdown(cls, result: dict[str, Any]) -> dict[str, tuple[float, int]]:

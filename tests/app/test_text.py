@@ -16,6 +16,7 @@ SAID = {
     ),
     "In 1984 (at 9:05), room 007": "in nineteen eighty four, at nine o five, room oh oh seven",
     "It is -4° 🙂...": "it is minus four degrees.",
+    "in 1908": "in nineteen oh eight",
     "$2 trillion": "two trillion dollars",
     "$3.5bn": "three point five billion dollars",
     "-$5": "minus five dollars",

@@ -86,3 +86,10 @@ def test_whispers_features_are_those_of_transformers(n_mels):
     assert_close(found, both, atol=2e-3, rtol=0)
     longer, count = model.features(torch.randn(2, 16000 * 31), torch.tensor([16000 * 31, 8321]))
     assert longer.shape[1] == 1550 and count.tolist() == [1550, 26]
+
+
+def test_a_standardised_embedding_reaches_the_circuits_whatever_the_features_offset():
+    model = EncoderClassifier(2, corpora.whisper().get_encoder(), size=8, standardise=True)
+    features = 1000 + torch.randn(16, 10, 1, model.reduce.in_features)
+    model(features, torch.full((16,), 10))[:, 0].square().sum().backward()
+    assert model.reduce.weight.grad.any()

@@ -9,7 +9,7 @@ from ..config import Config, Fraction, Lower, Numbers, Positive
 RATE = 16000
 ENCODER_SETTINGS = (
     *("encoder", "layers", "frozen", "encoder_learning_rate", "gradient_checkpointing"),
-    *("pooling", "size", "dropout"),
+    *("pooling", "size", "standardise", "dropout"),
 )
 Layers = Annotated[
     Literal["all", "last", "probe"]
@@ -28,6 +28,7 @@ class EncoderConfig(Config):
     gradient_checkpointing: bool = False
     pooling: Annotated[Literal["recurrent", "statistics"], Lower] = "recurrent"
     size: Size = 256
+    standardise: bool = False
     dropout: Fraction = 0.0
 
     def baselines(self) -> dict[str, dict[str, Any]]:

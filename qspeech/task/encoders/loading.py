@@ -82,6 +82,6 @@ def on_stored_encoder(
         facts["normalise"],
         final_norm=facts.get("final_norm", True),
         classical=config.classical,
-        **config.model_dump(include={"frozen", "size", "dropout", "pooling"}),
+        **config.model_dump(include={"frozen", "size", "dropout", "pooling", "standardise"}),
         **({} if config.classical else quantum),
     )

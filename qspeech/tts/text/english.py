@@ -99,6 +99,7 @@ _BEFORE_SPELLING: tuple[Rule, ...] = (
 _LAST: tuple[Rule, ...] = (
     (r"[;:]", ","),
     (r"[^a-z'.,?!]+|(?<![a-z])'|'(?![a-z])", " "),
+    (r"(?<=teen) zero (?=[a-z])", " oh "),
     # The text is one sentence, so a full stop within it belongs to an abbreviation.
     (r"\.(?=[ .]*[a-z,])", " "),
     # Of a run of marks, the one that ends a sentence wins.
