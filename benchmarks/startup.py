@@ -7,13 +7,17 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from pathlib import Path
 
+import numpy as np
 import torch
 
+from qspeech.data.audio import write_wav
 from qspeech_core import Noise, get_backend, get_template, run
 
 from .timing import medians, once, print_table
 
+STORED_RUN = Path(__file__).parents[1] / "tests/stored/format-2/mel"
 IMPORT = """
 import time, torch
 start = time.perf_counter()
@@ -67,6 +71,13 @@ def planning() -> Iterator[tuple[float, str]]:
 def rows() -> Iterator[tuple[str, str]]:
     show_help = partial(subprocess.check_output, [sys.executable, "-m", "qspeech", "--help"])
     yield "`qspeech --help`", f"{medians(show_help)[0]:.2f} s"
+    with tempfile.TemporaryDirectory() as folder:
+        write_wav(clip := Path(folder, "clip.wav"), np.sin(np.arange(16000.0)) / 2, 16000)
+        commands = ["-c", "import torch"], ["-m", "qspeech", "predict", STORED_RUN, clip]
+        calls = (partial(subprocess.check_output, [sys.executable, *words]) for words in commands)
+        importing, predicting = medians(*calls, seconds=10)
+    yield "Starting Python and importing torch", f"{importing:.2f} s"
+    yield "`qspeech predict` on one clip, all of it", f"{predicting:.2f} s"
     yield "Importing `qspeech_layers` after torch", f"{printed(IMPORT):.2f} s"
     with tempfile.TemporaryDirectory() as empty:
         yield (

@@ -24,6 +24,7 @@ from qspeech.task.hooks import TASKS
         ("import qspeech.cli as c; c._app(c.offered_tasks(['train']))", "torch numpy"),
         ("import qspeech.spoof.scoring", "torch av"),
         ("import qspeech_layers", "numba torch._dynamo qiskit pennylane cirq lightning"),
+        ("import qspeech_layers as q; q.QConv1d(2, 2, 3, projection='interpolate')", "sympy"),
     ],
 )
 def test_imports_stay_light(code, absent):

@@ -15,15 +15,15 @@ from qspeech_core import CircuitError, Measurement
 from ._bank import CircuitBank
 from ._initialising import SelfInitialising
 from ._options import QuantumOptions, resolve
-from ._projection import FixedMap, projection
+from ._projection import FixedMap, projection, without_storage
 
 Size = int | Sequence[int]
 
 
 def patches(twin: Any, channels: int, window: dict[str, Any]) -> FixedMap:
     """A map that gives each tap of each channel a channel of its own."""
-    taps = twin(1, 1, **window, device="meta").weight.numel()
-    cut = twin(channels, channels * taps, groups=channels, bias=False, **window, device="meta")
+    taps = without_storage(twin, 1, 1, **window).weight.numel()
+    cut = without_storage(twin, channels, channels * taps, groups=channels, bias=False, **window)
     return FixedMap(cut, np.eye(taps))
 
 
@@ -49,7 +49,7 @@ class _QConv(SelfInitialising):
         window: dict[str, Any] = {"kernel_size": kernel_size, "stride": stride, "padding": padding}
         window |= {"dilation": dilation, "padding_mode": padding_mode}
         # A twin without storage checks the arguments, and spells them as torch does.
-        twin = self.twin(in_channels, out_channels, groups=groups, **window, device="meta")
+        twin = without_storage(self.twin, in_channels, out_channels, groups=groups, **window)
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride, self.dilation = twin.kernel_size, twin.stride, twin.dilation
         self.padding, self.padding_mode = twin.padding, twin.padding_mode

@@ -6,10 +6,26 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from qspeech_core import CircuitError, Constant
 
 from ._options import Settings
+
+
+class _Uninitialised(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        is_initialiser = getattr(function, "__module__", None) == nn.init.__name__
+        return None if is_initialiser else function(*args, **kwargs or {})
+
+
+def without_storage(build: Callable[..., nn.Module], *sizes: Any, **more: Any) -> Any:
+    """A classical layer that has only its shapes, and has checked its arguments."""
+    # Drawing weights on the meta device would import sympy, which takes half a second.
+    with _Uninitialised():
+        return build(*sizes, **more | {"device": "meta"})
 
 
 class FixedMap(nn.Module):
@@ -59,7 +75,7 @@ def projection(
         raise CircuitError('projection="none" is only for convolutions')
     if settings.projection == "linear":
         return build(*sizes, bias=bias, **more)
-    shaped: Any = build(*sizes, bias=False, **more | {"device": "meta"})
+    shaped = without_storage(build, *sizes, bias=False, **more)
     n_out, n_in = len(shaped.weight) // count, shaped.weight[0].numel()
     places = (np.arange(n_out) + 0.5) * n_in / n_out - 0.5
     distances = np.abs(places.clip(0, n_in - 1)[:, None] - np.arange(n_in))

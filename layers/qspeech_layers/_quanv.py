@@ -24,6 +24,7 @@ from qspeech_core import (
 from ._bank import CircuitBank
 from ._conv import Size, patches
 from ._options import QuantumOptions, resolve
+from ._projection import without_storage
 from ._vqc import VQC
 
 MAX_PATCH = 16
@@ -73,7 +74,7 @@ class _Quanv(nn.Module):
         super().__init__()
         window: dict[str, Any] = {"kernel_size": kernel_size, "stride": stride, "padding": padding}
         window |= {"dilation": dilation, "padding_mode": padding_mode}
-        twin = self.twin(in_channels, groups, groups=groups, **window, device="meta")
+        twin = without_storage(self.twin, in_channels, groups, groups=groups, **window)
         self.in_channels, self.groups, self.has_bias = in_channels, groups, True
         self.kernel_size, self.stride, self.dilation = twin.kernel_size, twin.stride, twin.dilation
         self.padding, self.padding_mode = twin.padding, twin.padding_mode
