@@ -1,8 +1,7 @@
 """Speech models with quantum layers, each beside its classical twin."""
 
-from ._detector import SpoofDetector, spectral_ripple
 from ._duration_tts import DurationTTS, TimedSpeech
-from ._encoder import EncoderClassifier
+from ._encoder import EncoderClassifier, SpoofDetector
 from ._m5 import M5, QM5
 from ._mel_network import MelClassifier, MelNetwork, MelRecogniser
 from ._padding import padded, valid_steps
@@ -27,6 +26,5 @@ __all__ = [
     "TimedSpeech",
     "TransformerTTS",
     "padded",
-    "spectral_ripple",
     "valid_steps",
 ]

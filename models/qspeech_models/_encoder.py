@@ -181,3 +181,13 @@ class EncoderClassifier(nn.Module):
         if inputs.ndim == 2 or lengths is None:
             inputs, lengths = self.features(inputs, lengths)
         return self.head(self.embed(inputs, lengths))
+
+
+class SpoofDetector(EncoderClassifier):
+    """Waveforms at 16 kHz → logits (batch, 2), for spoof and then bona fide.
+
+    It takes the arguments of `EncoderClassifier`, from `encoder` on.
+    """
+
+    def __init__(self, encoder: Any, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(2, encoder, *arguments, **keywords)

@@ -21,7 +21,6 @@ class SpoofConfig(EncoderConfig):
         "frozen": {
             "frozen": True,
             "layers": (3,),
-            "ripple": True,
             "epochs": 20,
             "batch_size": 16,
             "accumulate": 1,
@@ -32,7 +31,7 @@ class SpoofConfig(EncoderConfig):
         },
     }
 
-    of_our_models = (*ENCODER_SETTINGS, "ripple")
+    of_our_models = ENCODER_SETTINGS
 
     model: str = "detector"
     template: str = "transfer"
@@ -46,7 +45,6 @@ class SpoofConfig(EncoderConfig):
     encoder: str = "microsoft/wavlm-large"
     seconds: Annotated[float, Field(ge=0.5, le=30)] = 4.0
     segments: bool = False
-    ripple: bool = False
     balance: bool = True
     codecs: Fraction = 0.7
     rawboost: Fraction = 0.3

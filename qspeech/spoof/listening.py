@@ -56,10 +56,7 @@ class Listener:
 
 
 class EncoderListener(Listener):
-    """For a `SpoofDetector`. Its first step is everything up to the head.
-
-    With a ripple check, that check's log odds follow each embedding as one more number.
-    """
+    """For a `SpoofDetector`. Its first step is everything up to the head."""
 
     @property
     def cache(self) -> ArrayCache | None:
@@ -79,21 +76,12 @@ class EncoderListener(Listener):
     def embed(
         self, samples: np.ndarray, cache: ArrayCache | None = None, key: str = ""
     ) -> list[Tensor]:
-        each, model = [window for _, window in windows([samples], self.window)], self.model
+        each = (window for _, window in windows([samples], self.window))
         if self.run.only_counting:
-            found = [torch.zeros(model.size, device=self.run.device) for _ in each]
-        elif cache is not None:
-            found = self._pooled(cache.get(key, partial(self.clip_features, samples)))
-        else:
-            found = [self._pooled(features(model, window)[None])[0] for window in each]
-        if model.ripple is None:
-            return found
-        return [torch.cat([e, self.checked(window)]) for e, window in zip(found, each, strict=True)]
-
-    def checked(self, window: np.ndarray) -> Tensor:
-        return self.model.ripple(torch.from_numpy(window)[None].to(self.run.device))
+            return [torch.zeros(self.model.size, device=self.run.device) for _ in each]
+        if cache is not None:
+            return self._pooled(cache.get(key, partial(self.clip_features, samples)))
+        return [self._pooled(features(self.model, window)[None])[0] for window in each]
 
     def margins(self, embeddings: Sequence[Tensor]) -> np.ndarray:
-        batch, model = torch.stack(list(embeddings)), self.model
-        logits = model.head(batch[:, : model.size])
-        return margins(logits if model.ripple is None else model.vetoed(logits, batch[:, -1]))
+        return margins(self.model.head(torch.stack(list(embeddings))))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from ..analysis.metrics.detection import Curve, calibration
 from ..data.audio import cut_spans, read_clip, read_clips
 from ..data.cache import ArrayCache
 from ..data.clips import Clip
-from ..data.sampling import stratified
 from ..errors import InputError
 from ..storage.digests import digest
 from ..task.encoders.config import RATE
@@ -27,7 +25,6 @@ from ..task.processes import shared_out
 from ..task.recipe import Recipe, class_weights
 from ..task.run import Run
 from ..task.waveforms.batching import check_outputs, outputs_of
-from . import ripple
 from .augment import augmented
 from .config import SpoofConfig
 from .keys import BONA_FIDE, SPOOF, is_bona_fide
@@ -179,27 +176,14 @@ class SpoofRecipe(Recipe):
     def rate_scale(self, parameter_name: str) -> float:
         return self.pretrained.rate_scale(parameter_name) if self.has_encoder else 1.0
 
-    def _margins(self, run: Any, clips: Sequence[Clip]) -> list[Any]:
+    def _margins(self, run: Run, clips: Sequence[Clip]) -> list[Any]:
         found: list[float] = []
         # A user's model may hear the padding, which evaluation never gives it.
         size = 4 if self.has_encoder else 1
         for start in range(0, len(clips), size):
             *inputs, _ = (t.to(run.device) for t in self.load(clips[start : start + size], None))
             found += margins(outputs_of(run.model, *inputs)).tolist()
-        if self.config.ripple:
-            checked = (float(run.listener.checked(self._probed(clip))) for clip in clips)
-            found = list(map(min, found, checked))
         return found
-
-    def _fit_ripple(self, run: Any) -> None:
-        clips = stratified(
-            self.splits["train"], ripple.MOST_CLIPS, lambda c: c.name, lambda c: c.label
-        )
-        copies = {
-            f"{self._key(clip, copy)} first {self.window}": (clip, copy)
-            for clip, copy in product(clips, range(self.copies + 1))
-        }
-        ripple.fit(run.model.ripple, copies, lambda *copy: self._samples(*copy)[: self.window])
 
     @torch.no_grad()
     def final_outputs(self, run: Run) -> np.ndarray:
@@ -207,8 +191,6 @@ class SpoofRecipe(Recipe):
 
     def finish(self, run: Run) -> None:
         """Calibrate the scores, and fix the threshold, on the validation split."""
-        if self.config.ripple:
-            self._fit_ripple(run)
         scores, bona_fide = self.final_outputs(run), is_bona_fide(self.splits["validation"])
         slope, offset = calibration(scores[bona_fide], scores[~bona_fide])
         scores = slope * scores + offset

@@ -189,8 +189,7 @@ class SpoofRun(Run):
             return None
         sample = stratified(clips, _MAPPED_CLIPS, lambda c: c.name, lambda c: c.label)
         cache = self.small_cache(clips)
-        heard = [self.hear(clip, cache) for clip in sample]
-        return embeddings_picture(sample, heard, self.model.size)
+        return embeddings_picture(sample, [self.hear(clip, cache) for clip in sample])
 
     @classmethod
     def breakdown(cls, result: dict[str, Any]) -> dict[str, tuple[float, int]]:

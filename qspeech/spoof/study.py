@@ -54,10 +54,10 @@ def embedding_map(embeddings: np.ndarray, groups: Sequence[str]) -> Figure:
     return with_legend(axes, marks, names)
 
 
-def embeddings_picture(clips: list[Clip], heard: Sequence[Any], size: int) -> Picture:
+def embeddings_picture(clips: list[Clip], heard: Sequence[Any]) -> Picture:
     groups = [c.label if c.label == BONA_FIDE else c.tags.get("attack", c.label) for c in clips]
     means = torch.stack([torch.stack(clip.embeddings).mean(0) for clip in heard])
-    figure = embedding_map(means[:, :size].numpy(force=True), groups)
+    figure = embedding_map(means.numpy(force=True), groups)
     return Picture("t-SNE of the embeddings that enter the head", figure)
 
 
@@ -72,6 +72,6 @@ def study(run: Any, clips: list[Clip]) -> Study:
     tables = run.result_tables(run.result(clips, run.results(heard)))
     pictures = [Picture("Detection error trade-off", det_curve(curve()))]
     if isinstance(run.listener, EncoderListener):
-        pictures.append(embeddings_picture(clips, heard, run.model.size))
+        pictures.append(embeddings_picture(clips, heard))
     sections = [Section("Result", tables), Section("Scores and embeddings", pictures=pictures)]
     return Study(sections, run.metrics["eer"], lambda: curve().eer)

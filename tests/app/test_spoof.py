@@ -1,9 +1,7 @@
 import shutil
 
 import numpy as np
-import onnxruntime
 import pytest
-import torch
 
 import qspeech
 from qspeech import InputError
@@ -222,25 +220,3 @@ def test_with_segments_an_epoch_has_every_window_once(
     ]
     assert len(heard) == len(set(heard)) == len(expected) > len(clips)
     assert frozen or sorted(heard) == sorted(expected)
-
-
-def test_the_ripple_check_knows_a_vocoders_peaks_in_a_new_voice(settings, tmp_path):
-    def clip(pitch, seed, is_fake):
-        peaks = np.sin(2 * np.pi * np.outer(np.arange(16000) / 16000, 689 * np.arange(3, 11)))
-        samples = corpora.tone(pitch, seed=seed, hiss=0.05) + is_fake * 0.004 * peaks.sum(1)
-        return samples.astype(np.float32)
-
-    for seed in range(40):
-        kind = ("real", "fake")[seed % 2]
-        corpora.write(tmp_path / "data" / kind / f"{seed}.wav", clip(300, seed, seed % 2))
-    # The head learns nothing, so the check alone must tell them apart.
-    options = settings("spoof") | {"epochs": 1, "learning_rate": 1e-9, "frozen": True}
-    qspeech.train("spoof", tmp_path / "data", tmp_path / "run", ripple=True, **options)
-    run, new = qspeech.load(tmp_path / "run"), np.stack([clip(1100, 50, 0), clip(1100, 51, 1)])
-    real, fake = run.model.ripple(torch.from_numpy(new))
-    assert fake < 0 < real
-    session = onnxruntime.InferenceSession(*qspeech.export(run, "onnx"))
-    exported = np.diff(session.run(None, {"waveforms": new})[0])[:, 0]
-    own = run.listener.margins([e for samples in new for e in run.listener.embed(samples)])
-    np.testing.assert_allclose(exported, own, atol=2e-3)
-    assert (own <= np.array([real, fake]) + 1e-6).all()
