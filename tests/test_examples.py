@@ -100,8 +100,11 @@ def test_the_qulacs_plugin_installs_conforms_and_runs_qm5(install, cli, commands
 
 
 def test_the_demo(cli, monkeypatch):
-    monkeypatch.setattr("qspeech.cli._tour._SECONDS_A_ROW", 0.1)
-    rows = [line.split() for line in cli("demo").splitlines() if line.rstrip().endswith(" s")]
+    monkeypatch.setattr("qspeech.demo.speech._SECONDS_A_ROW", 0.1)
+    lines = cli("demo").splitlines()
+    (adopted,) = (line.split() for line in lines if " ms " in line)
+    assert float(adopted[-1]) < 1e-5
+    rows = [line.split() for line in lines if line.rstrip().endswith(" s")]
     assert {row[0] for row in rows} == {"native", "aer", "cirq", "pennylane", "ibm"}
     assert int(rows[0][-4].rstrip("%")) >= 80
     assert all(float(row[-3]) < (0.2 if row[0] == "ibm" else 1e-5) for row in rows)

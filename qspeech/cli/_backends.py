@@ -5,9 +5,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from qspeech_core import MissingExtraError
+
 from ..errors import InputError
 from ..terminal.options import EXECUTION, gathered
 from ..terminal.output import show, show_text
+from ..terminal.progress import note
 from ..terminal.table import Table
 
 _CHECKING = {name: EXECUTION[name] for name in ("qpu", "layout", "shots", "budget", "option")} | {
@@ -21,10 +24,17 @@ _CHECKING = {name: EXECUTION[name] for name in ("qpu", "layout", "shots", "budge
 def demo(
     out: Annotated[Path | None, Option(help="Keep the corpus and the run in this folder.")] = None,
 ) -> None:
-    """Train a small model, then run its weights on every installed backend."""
-    from ._tour import tour
+    """Speed up a PennyLane model, train a speech model, and run it on every installed backend."""
+    if out is not None and out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty; choose another --out")
+    from ..demo.adoption import adoption
+    from ..demo.speech import on_each_backend
 
-    show(tour(out))
+    try:
+        show(adoption())
+    except MissingExtraError as error:
+        note(f"skipping the PennyLane model: {error}")
+    show(on_each_backend(out))
 
 
 def _check(name: str, given: dict[str, Any]) -> None:

@@ -1,1 +1,1 @@
-"""`words.zip`: the generated words on which the demo and the tutorial train."""
+"""The parts of `qspeech demo`. `words.zip` has the generated words on which it trains."""

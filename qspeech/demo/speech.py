@@ -14,7 +14,6 @@ from torch import Tensor
 from qspeech_core import QSpeechError, list_backends
 
 from ..commands.run import CommandsRun
-from ..errors import InputError
 from ..terminal.progress import note
 from ..terminal.table import Table
 from ..training.train import train
@@ -93,12 +92,10 @@ def _table(run: CommandsRun) -> Table:
     )
 
 
-def tour(out: Path | None = None) -> Table:
-    """Run the demo. With `out`, its corpus and run folder are kept there."""
+def on_each_backend(out: Path | None = None) -> Table:
+    """With `out`, the corpus and the run folder are kept there."""
     with TemporaryDirectory() as scratch:
         folder = out or Path(scratch)
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} is not empty; choose another --out")
         with (
             (files("qspeech.demo") / "words.zip").open("rb") as packed,
             zipfile.ZipFile(packed) as words,
