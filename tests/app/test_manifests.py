@@ -125,6 +125,17 @@ def test_letter_case_makes_no_new_class_or_speaker(tmp_path):
     assert splits_of(table, "classify") == expected
 
 
+@pytest.mark.parametrize(
+    "other", ["O’Neil–Lee 1", "O'Neil-Lee  1", "O'Neil-Lee 1\0", "\u200bO'Neil-Lee 1"]
+)
+def test_autocorrection_and_invisible_characters_make_no_new_speaker(other, tmp_path):
+    table = corpora.classify(tmp_path)
+    table.write_text(text := table.read_text().replace(",s1\n", ",O'Neil-Lee 1\n"), "utf-8")
+    expected = splits_of(table, "classify")
+    table.write_text(text.replace("O'Neil-Lee 1", other, 1), "utf-8")
+    assert splits_of(table, "classify") == expected
+
+
 def test_named_columns_go_with_the_run(cli, tmp_path):
     table = corpora.classify(tmp_path)
     table.write_text(table.read_text().replace("path,label,speaker", "Clip,Emotion,Actor"))

@@ -34,6 +34,8 @@ _ROLES = {
     "speaker": ("speaker", "speakerid", "clientid"),
 }
 _NAMES = ("manifest", "clips", "metadata", "meta", "labels")
+_AS_TYPED = str.maketrans("‘’“”‐–—", "''\"\"---")
+"""Undoes what autocorrection does to quotes and hyphens."""
 
 
 @dataclass
@@ -115,10 +117,11 @@ def read_rows(path: Path, request: Request) -> Rows:
 
 
 def _one_spelling(column: list[str]) -> list[str]:
-    """Values that differ only in letter case or a full stop, each as it is most often written."""
+    """Values that a reader would take for the same, each as it is most often written."""
 
     def plain(value: str) -> str:
-        text = unicodedata.normalize("NFKC", value)
+        visible = (c for c in unicodedata.normalize("NFKC", value) if c.isprintable())
+        text = " ".join("".join(visible).translate(_AS_TYPED).split())
         # In phonetic alphabets, s and S are two sounds.
         is_symbol = len(text) == 1
         return text if is_symbol else text.casefold().removesuffix(".")
