@@ -16,9 +16,9 @@ MAX_SECONDS = 30
 _TRANSFORMER = {"guided_attention": 0.05, "stop_loss": 0.05, "frame_dropout": 0.3}
 _ON_A_LAPTOP = {
     **{"rate": 16000, "lowest_hz": 80, "highest_hz": 7600, "phonemes": True},
-    **{"batch_size": 16, "learning_rate": 3e-3},
+    **{"batch_size": 16, "learning_rate": 3e-3, "envelope_loss": 1.0},
 }
-_DURATION = _ON_A_LAPTOP | {"size": 192, "n_circuits": 24, "dropout": 0.1, "epochs": 60}
+_DURATION = _ON_A_LAPTOP | {"size": 192, "n_circuits": 24, "dropout": 0.1, "epochs": 30}
 _FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
     "duration": {"default": _DURATION, "laptop": _DURATION},
     "transformer": {
@@ -31,7 +31,7 @@ _FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
             "stop_loss": 0.05,
         },
         "small": _TRANSFORMER | {"epochs": 60},
-        "laptop": _TRANSFORMER | {"guided_attention": 0.0, "epochs": 100},
+        "laptop": _TRANSFORMER | {"guided_attention": 0.0, "epochs": 50},
     },
 }
 _SMALL = {"size": 128, "kernels": 4, "reduction": 4, "epochs": 30}
@@ -52,7 +52,7 @@ class TtsConfig(Config):
             "guided_attention": 0.0,
         },
         "small": _SMALL | {"rate": 16000, "batch_size": 16, "learning_rate": 3e-3},
-        "laptop": _SMALL | _ON_A_LAPTOP | {"guided_attention": 0.0, "aligned_attention": 0.1},
+        "laptop": _SMALL | _ON_A_LAPTOP | {"guided_attention": 0.0, "aligned_attention": 0.3},
     }
 
     only_quantum = (*LAYER_OPTIONS, "output_blocks", "head_blocks")
@@ -84,6 +84,7 @@ class TtsConfig(Config):
     dropout: Fraction = 0.5
     guided_attention: Annotated[float, Field(ge=0)] = 1.0
     aligned_attention: Annotated[float, Field(ge=0)] = 0.0
+    envelope_loss: Annotated[float, Field(ge=0)] = 0.0
     stop_loss: Positive = 1.0
     frame_dropout: Fraction = 0.0
     kernels: Count = 16

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torchaudio.functional import create_dct
 
 from qspeech_models import Spectrograms, TimedSpeech, valid_steps
 
@@ -13,6 +14,7 @@ from .config import TtsConfig
 _GUIDE_WIDTH = 0.2
 _STOP_WEIGHT = 5.0
 _DURATION_WEIGHT = 0.05
+_ENVELOPE_CEPSTRA = 20
 
 
 class Batch(NamedTuple):
@@ -27,6 +29,19 @@ class Batch(NamedTuple):
 
 def _mel_error(mel: Tensor, batch: Batch) -> Tensor:
     return (mel - batch.mel).abs().mean(-1).sum(-1) / batch.n_frames
+
+
+def envelope_error(mel: Tensor, batch: Batch) -> Tensor:
+    """The error of what words are told apart by: the spectrum's coarse shape, and its changes.
+
+    Much of the plain error is in the harmonics, which a small corpus can only teach by heart.
+    """
+    error, n_mels = mel.float() - batch.mel, mel.shape[-1]
+    cepstra = error @ create_dct(min(_ENVELOPE_CEPSTRA, n_mels), n_mels, "ortho").to(error)
+    changes = (error[:, 2:] - error[:, :-2]) * valid_steps(batch.n_frames, mel.shape[1])[
+        :, 2:, None
+    ]
+    return sum(part.abs().mean(-1).sum(-1) for part in (cepstra, changes)) / batch.n_frames
 
 
 def _over_steps(values: Tensor, steps: Tensor) -> Tensor:
@@ -66,6 +81,9 @@ def of_attention_voice(model: nn.Module, batch: Batch, config: TtsConfig) -> dic
     stray = guided_attention(speech.attention, steps, batch.n_symbols)
     loss = coarse + fine + config.stop_loss * _over_steps(stops, steps)
     loss = loss + config.guided_attention * stray
+    if config.envelope_loss:
+        both = envelope_error(speech.coarse, batch) + envelope_error(speech.mel, batch)
+        loss = loss + config.envelope_loss * both
     if config.aligned_attention:
         wanted = symbol_shares(batch.durations, logits.shape[1], config.reduction)
         surprise = -(wanted * (speech.attention.float() + 1e-6).log().mean(1)).sum(-1)
@@ -79,4 +97,5 @@ def of_duration_voice(model: nn.Module, batch: Batch, config: TtsConfig) -> dict
     true, predicted = batch.durations.float(), speech.predicted + 1e-4
     deviance = predicted - true + torch.xlogy(true, true) - true * predicted.log()
     mel = _mel_error(speech.mel, batch)
-    return {"loss": mel + _DURATION_WEIGHT * _over_steps(deviance, batch.n_symbols), "mel": mel}
+    loss = mel + config.envelope_loss * envelope_error(speech.mel, batch)
+    return {"loss": loss + _DURATION_WEIGHT * _over_steps(deviance, batch.n_symbols), "mel": mel}

@@ -78,7 +78,7 @@ class TtsRecipe(Recipe):
                 raise InputError(f"these clips are too short for their transcripts: {some(names)}")
         sample = stratified(self.splits["train"], _ALIGNER_CLIPS, lambda c: c.name, lambda c: "")
         texts = [self.numbers[clip.label] for clip in sample]
-        aligner = Aligner(texts, list(map(self._frames, sample)), sounds)
+        aligner = Aligner(texts, list(map(self._frames, sample)), alphabet.symbols)
         return {
             (clip.digest, clip.label): aligner.durations(
                 self.numbers[clip.label], self._frames(clip)

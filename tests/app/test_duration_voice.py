@@ -13,7 +13,7 @@ from torchaudio.transforms import GriffinLim
 import qspeech
 from qspeech import InputError
 from qspeech.tts.aligner import Aligner, monotonic_durations
-from qspeech.tts.losses import symbol_shares
+from qspeech.tts.losses import Batch, envelope_error, symbol_shares
 from qspeech.tts.spectrogram import griffin_lim, log_mel
 from qspeech_models import DurationTTS, padded
 from tests import corpora
@@ -46,13 +46,15 @@ def words_in(samples):
 def test_the_search_finds_the_best_of_all_alignments():
     rng = np.random.default_rng(0)
     for _ in range(30):
-        scores, optional = rng.normal(size=(4, 6)), rng.random(4) < 0.5
-        ways = itertools.product(*(range(0 if skip else 1, 7) for skip in optional))
+        scores = rng.normal(size=(4, 6))
+        skipping = np.where(rng.random(4) < 0.5, rng.normal(size=4), -np.inf)
         best = max(
-            (way for way in ways if sum(way) == 6),
-            key=lambda way: scores[np.repeat(range(4), way), range(6)].sum(),
+            (way for way in itertools.product(range(7), repeat=4) if sum(way) == 6),
+            key=lambda way: (
+                scores[np.repeat(range(4), way), range(6)].sum() + skipping[np.equal(way, 0)].sum()
+            ),
         )
-        assert tuple(monotonic_durations(scores, optional)) == best
+        assert tuple(monotonic_durations(scores, skipping)) == best
 
 
 def test_the_aligner_recovers_known_durations():
@@ -63,9 +65,29 @@ def test_the_aligner_recovers_known_durations():
     truth = [rng.integers(2, 9, 6) * ((text > 0) | (rng.random() < 0.5)) for text in texts]
     frames = [spectra[text.repeat(own)] for text, own in zip(texts, truth, strict=True)]
     frames = [each + 0.2 * rng.normal(size=each.shape) for each in frames]
-    aligner = Aligner(texts, frames, np.arange(8) > 0)
+    aligner = Aligner(texts, frames, " abcdefg")
     found = np.array(list(map(aligner.durations, texts, frames)))
     assert abs(found.cumsum(1) - np.cumsum(truth, 1)).mean() < 0.3
+
+
+def test_a_mark_gets_no_frames():
+    rng = np.random.default_rng(0)
+    texts = [np.array([1, 0, 2]), np.array([2, 1, 0])] * 10
+    spectra, truth = rng.normal(size=(3, 20)), np.array([0, 6, 4])
+    frames = [spectra[t.repeat(truth[t])] + 0.1 * rng.normal(size=(10, 20)) for t in texts]
+    assert Aligner(texts, frames, "ːab").durations(texts[0], frames[0]).tolist() == [6, 0, 4]
+
+
+def test_the_envelope_error_ignores_steady_harmonics_and_padding():
+    bands, lengths = torch.arange(80) + 0.5, torch.tensor([6])
+    batch = Batch(None, None, torch.zeros(1, 9, 80), lengths, None)
+    coarse, fine = (
+        torch.cos(torch.pi * cycles * bands / 80) * (torch.arange(9) < 6)[None, :, None]
+        for cycles in (3, 30)
+    )
+    # An orthonormal transform puts all of a cosine's norm, √40, in one of the 20 cepstra.
+    assert float(envelope_error(coarse, batch)) == pytest.approx(40**0.5 / 20, abs=1e-4)
+    assert float(envelope_error(fine, batch)) == pytest.approx(0, abs=1e-4)
 
 
 def test_each_step_is_shared_between_its_frames_symbols():

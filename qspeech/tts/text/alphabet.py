@@ -14,6 +14,11 @@ def has_sound(symbol: str) -> bool:
     return unicodedata.category(symbol) in ("Ll", "Lu", "Lo", "Nd")
 
 
+def is_mark(symbol: str) -> bool:
+    """Whether it only changes the sound beside it, as a mark of stress or length does."""
+    return unicodedata.category(symbol) in ("Lm", "Mn", "Mc")
+
+
 class Alphabet:
     """Attributes:
     symbols: In the order of their numbers.
