@@ -2,28 +2,36 @@ site_name: QSpeech
 theme: readthedocs
 nav:
   - index.md
-  - own-circuit.md
-  - own-model.md
-  - data.md
-  - layers.md
-  - backends.md
-  - hardware.md
-  - devices.md
-  - plugins.md
-  - training.md
-  - classify.md
-  - commands.md
-  - keywords.md
-  - asr.md
-  - spoof.md
-  - tts.md
-  - comparisons.md
-  - inputs.md
-  - speed.md
-  - architecture.md
-  - engine.md
-  - api.md
-  - contributing.md
+  - How to:
+      - own-circuit.md
+      - own-network.md
+      - own-recordings.md
+      - hardware.md
+      - papers.md
+      - plugins.md
+  - Recipes:
+      - classify.md
+      - commands.md
+      - keywords.md
+      - asr.md
+      - spoof.md
+      - tts.md
+  - Reference:
+      - glossary.md
+      - layers.md
+      - backends.md
+      - devices.md
+      - data.md
+      - own-model.md
+      - training.md
+      - comparisons.md
+      - inputs.md
+      - speed.md
+      - api.md
+  - Inside:
+      - architecture.md
+      - engine.md
+      - contributing.md
 validation:
   anchors: warn
 plugins:

@@ -20,12 +20,21 @@ from tests import corpora
 from tests.backends.fake_ibm import FakeService
 
 ROOT = Path(__file__).parents[1]
-BLOCKS = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (
-        blocks := re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-    )
+
+
+def blocks_of(pages):
+    texts = {page.name: page.read_text(encoding="utf-8") for page in sorted(pages)}
+    pattern = re.compile(r"^```(\w+)\n(.*?)^```", re.M | re.S)
+    return {name: blocks for name, text in texts.items() if (blocks := pattern.findall(text))}
+
+
+BLOCKS = blocks_of([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+CURRENT = {block for blocks in BLOCKS.values() for block in blocks}
+# What today's manual still has is run there, apart from Python that a changed block may need.
+BLOCKS |= {
+    f"released {name}": [b for b in blocks if b[0] == "python" or b not in CURRENT]
+    for name, blocks in blocks_of(ROOT.glob("tests/stored/manual-1/*.md")).items()
+    if not CURRENT.issuperset(blocks)
 }
 
 
@@ -69,13 +78,16 @@ def shortened(words, settings):
 
 
 @pytest.mark.parametrize("page", BLOCKS)
-def test_page(page, workplace, cli, settings):
+def test_page(page, workplace, cli, settings, capsys):
     namespace = {"__name__": "page"}
     for language, code in BLOCKS[page]:
         if language == "python":
+            capsys.readouterr()
             exec(code, namespace)
             if file := re.match(r"# (\w+\.py)\n", code):
                 (workplace / file[1]).write_text(code)
+        elif language == "output":
+            assert capsys.readouterr().out == code
         elif language == "yaml":
             (workplace / "grid.yaml").write_text(code)
             assert plan("commands", ".", "grid.yaml", None, None, None, None, None, {}).arms
