@@ -23,6 +23,7 @@ SETTINGS = {
         "size": 8,
         "seconds": 1.0,
         "learning_rate": 0.02,
+        "schedule": "exponential",
         "decay": 1.0,
         "codecs": 0.0,
         "rawboost": 0.0,
@@ -32,14 +33,20 @@ SETTINGS = {
         "batch_size": 4,
         "size": 8,
         "kernels": 2,
-        "heads": 2,
-        "layers": 1,
         "n_circuits": 1,
         "n_mels": 16,
         "rate": 16000,
         "reduction": 4,
     },
 }
+TRANSFORMER_VOICE = {
+    name: value for name, value in SETTINGS["tts"].items() if name != "kernels"
+} | {
+    "model": "transformer",
+    "heads": 2,
+    "layers": 1,
+}
+PAPERS_VOICES = {"tacotron": SETTINGS["tts"], "transformer": TRANSFORMER_VOICE}
 DURATION_VOICE = {
     **{"model": "duration", "epochs": 2, "batch_size": 4, "learning_rate": 0.02, "n_mels": 16},
     **{"size": 16, "n_circuits": 2, "encoder_blocks": 1, "decoder_blocks": 1},

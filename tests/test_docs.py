@@ -68,8 +68,9 @@ def shortened(words, settings):
     tiny = settings(words[1]) | {"epochs": 1} | ({"layers": [1]} if words[1] == "spoof" else {})
     if words[1] == "classify" and "--encoder" in words:
         tiny = {"epochs": 1, "encoder": settings("spoof")["encoder"]}
-    elif "duration" in words:
-        tiny = {name: value for name, value in corpora.DURATION_VOICE.items() if name != "model"}
+    elif "duration" in words or "transformer" in words:
+        own = corpora.DURATION_VOICE if "duration" in words else corpora.TRANSFORMER_VOICE
+        tiny = {name: value for name, value in own.items() if name != "model"} | {"epochs": 1}
     elif "--model" in words:
         tiny = {name: value for name, value in tiny.items() if name not in MEL_SETTINGS}
     named = [f"--{name}={tiny.pop(name)}" for name in ("epochs", "encoder") if name in tiny]

@@ -27,6 +27,12 @@ _CIRCUITS_IN_A_JOB = 300
 """For a remote backend that states no limit. Each row is sent as a circuit of its own."""
 
 
+def _parts(job_id: str) -> tuple[str, int]:
+    """The vendor's id and the number of rows, from "<id> of <n> rows"."""
+    own_id, _, rows = job_id.removesuffix(" rows").rpartition(" of ")
+    return own_id, int(rows)
+
+
 class BackendJobs(RemoteExecutable):
     # `BackendV2` has no tags, so a submission that may have got through is never tried again.
     transient, finds_jobs = (), False
@@ -64,7 +70,7 @@ class BackendJobs(RemoteExecutable):
             return self._jobs[job_id]
         if not (self.backend.remote and hasattr(self.processor, "retrieve_job")):
             raise JobError(f"{self.device.name} cannot reopen job {job_id}; run again to redo it")
-        return self.processor.retrieve_job(job_id.rsplit(" ", 3)[0])
+        return self.processor.retrieve_job(_parts(job_id)[0])
 
     def _result(self, job_id: str) -> Any:
         job = self._job(job_id)
@@ -88,7 +94,7 @@ class BackendJobs(RemoteExecutable):
     def collect(self, job_id: str) -> Tensor | None:
         if (result := self._result(job_id)) is None:
             return None
-        rows, values = int(job_id.split()[-2]), []
+        rows, values = _parts(job_id)[1], []
         for number, basis in enumerate(self.sent.bases):
             counts = (result.get_counts(number * rows + row) for row in range(rows))
             each = [self.sent.values(basis, self._bits(own, len(basis.qubits))) for own in counts]

@@ -32,7 +32,8 @@ class AdaptedLinear(nn.Linear):
 @cache
 def _source(kind: type) -> str:
     with suppress(OSError, TypeError):
-        return "".join(inspect.getsource(base) for base in kind.__mro__[:-2])
+        bases = (base for base in kind.__mro__ if base not in (nn.Module, object))
+        return "".join(map(inspect.getsource, bases))
     return ""
 
 
@@ -79,11 +80,15 @@ def add_adapters(
     return model
 
 
+def start_at_zero(last: nn.Module) -> None:
+    for parameter in last.parameters():
+        nn.init.zeros_(parameter)
+
+
 def _adapt(layer: nn.Linear, options: QuantumOptions) -> None:
     sizes, weight = (layer.in_features, layer.out_features), layer.weight
     block = LowQubitVQC(*sizes, device=weight.device, dtype=weight.dtype, **options)
-    for parameter in block.up.parameters():
-        nn.init.zeros_(parameter)
+    start_at_zero(block.up)
     # As torch's parametrisations do. The layer keeps its hooks, and every reference to it.
     layer.__class__ = AdaptedLinear
     layer.adapter = block.train(layer.training)
@@ -106,7 +111,12 @@ def _state(model: nn.Module) -> dict[str, Tensor]:
 def _circuits(model: nn.Module) -> str:
     """What an adapter's weights mean, apart from their shapes."""
     parts = (part for adapter in _adapters(model).values() for part in adapter.modules())
-    banks = {(b.template.circuit, b.clip): None for b in parts if isinstance(b, CircuitBank)}
+    # An unentangled control runs another circuit than its template's.
+    banks = dict.fromkeys(
+        (getattr(bank.vqc, "circuit", bank.template.circuit), bank.clip)
+        for bank in parts
+        if isinstance(bank, CircuitBank)
+    )
     return json.dumps([[circuit.to_json(), clip and float(clip)] for circuit, clip in banks])
 
 
@@ -133,7 +143,7 @@ def load_adapters(model: Model, path: str | PathLike[str]) -> Model:
         raise CircuitError(f"the adapters in {path} are not this model's: see {min(different)[0]}")
     if circuits != _circuits(model):
         raise CircuitError(
-            f"the adapters in {path} have another template or clip than this model's"
+            f"the adapters in {path} have another template, control or clip than this model's"
         )
     model.load_state_dict(stored, strict=False)
     return model

@@ -191,6 +191,9 @@ class QAttention(BlockAttention):
     (torch.Size([10, 2, 16]), torch.Size([2, 10, 10]))
     """
 
+    is_called_in_parts = False
+    """Whether its owner calls `memory` and `attend`, which its classical control must then keep."""
+
     def __init__(
         self,
         embed_dim: int,

@@ -2,10 +2,12 @@
 
 from typing import Any, cast
 
+import torch
 from torch import nn
 
 from qspeech_core import CircuitError
 
+from ._adapters import AdaptedLinear, start_at_zero
 from ._adopted import AdoptedLayer, Arrangement
 from ._attention import QAttention
 from ._bank import CircuitBank, LinearControl, unentangled
@@ -72,6 +74,10 @@ def _torch_twin(layer: nn.Module) -> nn.Module | None:
         # Its bank becomes the identity, which leaves a Gaussian kernel on the features.
         layer.bank.vqc = nn.Identity()
         return layer
+    if isinstance(layer, QAttention) and layer.is_called_in_parts:
+        # torch's attention has no such parts. With linear projections, this layer is its own twin.
+        layer.before_heads = layer.after_heads = None
+        return None
     kinds = [(twin, kind) for twin, (kind, _) in TWINS.items()]
     for twin, kind in [*kinds, (nn.Conv1d, Quanv1d), (nn.Conv2d, Quanv2d)]:
         if isinstance(layer, cast(type, kind)):
@@ -80,7 +86,8 @@ def _torch_twin(layer: nn.Module) -> nn.Module | None:
                 own["add_bias_kv"] = layer.bias_kv is not None
             return twin(**twin_arguments(layer, twin), **own)
     if isinstance(layer, CircuitBank):
-        return nn.Linear(layer.in_features, layer.out_features)
+        like = next(layer.parameters(), torch.empty(0))
+        return nn.Linear(layer.in_features, layer.out_features, True, like.device, like.dtype)
     return None
 
 
@@ -110,6 +117,8 @@ def apply_control(model: nn.Module, control: str) -> nn.Module:
             if twin is None:
                 for name, child in list(module._modules.items()):
                     module._modules[name] = child if child is None else visit(child)
+            if isinstance(module, AdaptedLinear) and control == "classical":
+                start_at_zero(module.adapter)
             replaced[module] = module if twin is None else twin.train(module.training)
         return replaced[module]
 

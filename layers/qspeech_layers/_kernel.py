@@ -20,7 +20,7 @@ from qspeech_core import (
     inverse,
 )
 
-from ._bank import CircuitBank
+from ._bank import CircuitBank, LinearControl
 from ._options import QuantumOptions, resolve
 from ._vqc import VQC
 
@@ -105,8 +105,10 @@ class QuantumKernel(nn.Module):
     def _of_arrays(self, x: Any, y: Any) -> Any:
         """scikit-learn's pairwise functions give one row at a time, and expect a number."""
         given = [x] if y is None or y is x else [x, y]
-        device = next(self.parameters(), torch.empty(0)).device
-        rows = (torch.tensor(np.array(each, dtype=float, ndmin=2), device=device) for each in given)
+        like = next(self.parameters(), torch.empty(0))
+        # Circuits follow their input's precision, and a linear layer cannot.
+        dtype = like.dtype if isinstance(self.bank.vqc, LinearControl) else torch.float64
+        rows = (like.new_tensor(np.array(each, float, ndmin=2), dtype=dtype) for each in given)
         with torch.no_grad():
             gram = self(*rows).numpy(force=True)
         return gram.item() if all(np.ndim(each) == 1 for each in given) else gram

@@ -61,6 +61,7 @@ def with_one_backend(options: QuantumOptions) -> QuantumOptions:
 
     A name gives each layer a backend of its own, and so its own count and dry run.
     """
+    _check_names(options)
     return options | {"backend": get_backend(options.get("backend", "native"))}
 
 
@@ -90,12 +91,16 @@ def _template(options: QuantumOptions) -> Template:
     return template
 
 
-def resolve(options: QuantumOptions) -> Settings:
+def _check_names(options: QuantumOptions) -> None:
     known = QuantumOptions.__annotations__
     if unknown := options.keys() - known.keys():
         raise TypeError(
             f"unknown option {min(unknown)!r}; the quantum options are {', '.join(known)}"
         )
+
+
+def resolve(options: QuantumOptions) -> Settings:
+    _check_names(options)
     clip = options.get("clip", 3.0)
     if clip is not None and not (isinstance(clip, int | float) and clip > 0):
         raise CircuitError(f"clip must be a positive number or None, got {clip!r}")

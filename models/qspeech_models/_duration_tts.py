@@ -90,7 +90,8 @@ class DurationTTS(nn.Module):
     ) -> None:
         super().__init__()
         self.n_mels, self.reduction = n_mels, reduction
-        mixer: Any = nn.Linear if classical else partial(LowQubitVQC, **with_one_backend(options))
+        quantum = partial(LowQubitVQC, **with_one_backend(options))
+        mixer: Any = nn.Linear if classical else quantum
         self.embedding = nn.Embedding(n_symbols, size, padding_idx=0)
         self.encoder = _Blocks(encoder_blocks, size, mixer, dropout)
         self.to_duration = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, 1))
@@ -118,6 +119,7 @@ class DurationTTS(nn.Module):
     ) -> TimedSpeech:
         """Speak with the given `durations` in frames, or else with the model's own at a `speed`."""
         states = self.encoder(self.embedding(symbols), symbol_lengths)
+        # The offset starts each symbol near its usual length, and where softplus is not flat.
         predicted = functional.softplus(self.to_duration(states)[..., 0].float() + 2)
         predicted = predicted * valid_steps(symbol_lengths, symbols.shape[1])
         if durations is None:

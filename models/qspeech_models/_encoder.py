@@ -9,10 +9,10 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from qspeech_core import CircuitError
-from qspeech_layers import QuantumHead, QuantumOptions
+from qspeech_layers import QuantumHead, QuantumOptions, with_one_backend
 
 from . import _whisper
-from ._padding import Bidirectional, lengths_of, valid_steps
+from ._padding import Bidirectional, check_even, lengths_of, valid_steps
 
 
 def statistics(features: Tensor, frames: Tensor) -> Tensor:
@@ -93,6 +93,7 @@ class EncoderClassifier(nn.Module):
         self.mix = nn.Parameter(torch.zeros(len(self.layers))) if len(self.layers) > 1 else None
         self.dropout, self.pooling = nn.Dropout(dropout), pooling
         if pooling == "recurrent":
+            check_even(size)
             self.reduce = nn.Linear(config.hidden_size, size)
             self.recurrent = nn.ModuleList(
                 Bidirectional(nn.LSTM, size, size // 2) for _ in range(2)
@@ -103,6 +104,7 @@ class EncoderClassifier(nn.Module):
             raise CircuitError(f'pooling must be "recurrent" or "statistics", got {pooling!r}')
         self.size = size
         self.standardise = nn.BatchNorm1d(size, affine=False) if standardise else None
+        options = with_one_backend(options)
         self.head = (
             nn.Linear(size, n_classes) if classical else QuantumHead(size, n_classes, **options)
         )

@@ -1,7 +1,6 @@
 """M5 (Dai et al., 2017) and QM5: four convolutional blocks on the raw waveform."""
 
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import Any, Unpack, cast
 
 import torch
@@ -95,9 +94,8 @@ class QM5(M5):
             raise CircuitError(f"quantum_blocks must be some of 1 to 4, got {quantum_blocks!r}")
         chosen, options = kernel_size, with_one_backend(options)
 
-        def resized(before: int, after: int, kernel_size: int, stride: int) -> nn.Module:
-            padding: str | int = "same" if stride == 1 else 0
+        def build(before: int, after: int, kernel_size: int, stride: int) -> nn.Module:
+            padding: str | int = "same" if chosen and stride == 1 else 0
             return QConv1d(before, after, chosen or kernel_size, stride, padding, **options)
 
-        build = resized if chosen else partial(QConv1d, **options)
         super().__init__(n_classes, dict.fromkeys(quantum_blocks, build))

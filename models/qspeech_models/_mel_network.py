@@ -106,9 +106,8 @@ class MelNetwork(nn.Module):
             nn.Linear(-(-n_mels // 4) * maps, channels, bias=False),
             of_steps(channels),
         )
-        pointwise: Any = (
-            nn.Linear if classical else partial(LowQubitVQC, **with_one_backend(options))
-        )
+        quantum = partial(LowQubitVQC, **with_one_backend(options))
+        pointwise: Any = nn.Linear if classical else quantum
         self.blocks = nn.ModuleList(
             _Block(channels, pointwise, of_steps, dropout) for _ in range(blocks)
         )
@@ -116,7 +115,7 @@ class MelNetwork(nn.Module):
     def forward(self, waveforms: Tensor, lengths: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The features, which are zero after each clip's end, and its number of steps."""
         frames, steps = self.distortion(*self.log_mel(waveforms, lengths))
-        values = frames.mT[:, None] / 4
+        values = frames.mT[:, None] / 4  # About the deviation of speech's log power.
         for layer, stride in zip(self.stem, self.strides, strict=True):
             values = layer(values * valid_steps(steps, values.shape[2])[:, None, :, None]).relu_()
             steps = (steps + stride - 1) // stride

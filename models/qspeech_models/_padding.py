@@ -6,10 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from qspeech_core import CircuitError
+
 
 def padded(sequences: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """A batch, and each sequence's length."""
-    return pad_sequence(list(sequences), batch_first=True), torch.tensor(list(map(len, sequences)))
+    batch = pad_sequence(list(sequences), batch_first=True)
+    return batch, torch.tensor(list(map(len, sequences)), device=batch.device)
 
 
 def lengths_of(waveforms: Tensor, lengths: Tensor | None) -> Tensor:
@@ -50,6 +53,12 @@ class Depthwise(nn.Conv2d):
 
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input.mT[:, :, None])[:, :, 0].mT
+
+
+def check_even(size: int) -> None:
+    """For a width that is made of two halves, such as the two directions of a recurrent layer."""
+    if size % 2:
+        raise CircuitError(f"size must be even, got {size}")
 
 
 class Bidirectional(nn.Module):

@@ -1,4 +1,4 @@
-"""What the two text-to-speech models share: teacher forcing, and free-running decoding."""
+"""What the two autoregressive voices share: teacher forcing, and free-running decoding."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

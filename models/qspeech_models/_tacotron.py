@@ -11,7 +11,7 @@ from torch.nn import functional
 from qspeech_layers import QGRUCell, QuantumOptions, with_one_backend
 
 from ._cbhg import CBHG
-from ._padding import valid_steps
+from ._padding import check_even, valid_steps
 from ._synthesizer import Decode, Synthesizer, prenet
 
 _LOCATION_REACH = 7
@@ -81,6 +81,7 @@ class Tacotron(Synthesizer):
         cell: Callable[[int, int], nn.Module] = nn.GRUCell,
     ) -> None:
         super().__init__(n_mels, reduction, 2 * size)
+        check_even(size)
         half = size // 2
         self.embedding = nn.Embedding(n_symbols, size, padding_idx=0)
         self.encoder_prenet = prenet(size, size, half, dropout)

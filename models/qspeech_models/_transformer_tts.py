@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from qspeech_layers import BlockAttention, QAttention, QuantumOptions, with_one_backend
 
-from ._padding import ConvNorm, valid_steps
+from ._padding import ConvNorm, check_even, valid_steps
 from ._synthesizer import Decode, Synthesizer, prenet
 
 _DROPOUT = 0.1
@@ -106,6 +106,7 @@ class TransformerTTS(Synthesizer):
         attention: Callable[[int, int], BlockAttention] = BlockAttention,
     ) -> None:
         super().__init__(n_mels, reduction, size)
+        check_even(size)
         self.embedding = nn.Embedding(n_symbols, size, padding_idx=0)
         self.encoder_prenet = nn.ModuleList(ConvNorm(size, size, 5) for _ in range(3))
         self.to_encoder, self.encoder_positions = nn.Linear(size, size), _ScaledPositions()
@@ -150,6 +151,10 @@ class TransformerTTS(Synthesizer):
         return values.mT
 
 
+class _CachedQAttention(QAttention):
+    is_called_in_parts = True
+
+
 class QTransformerTTS(TransformerTTS):
     """`TransformerTTS` with `QAttention` for all of its attention.
 
@@ -171,5 +176,5 @@ class QTransformerTTS(TransformerTTS):
         head_blocks: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
-        attention = partial(QAttention, head_blocks=head_blocks, **with_one_backend(options))
+        attention = partial(_CachedQAttention, head_blocks=head_blocks, **with_one_backend(options))
         super().__init__(n_symbols, n_mels, size, reduction, layers, heads, dropout, attention)

@@ -19,7 +19,9 @@ def log_mel(waveforms: Tensor, filters: Tensor) -> Tensor:
     window = torch.hann_window(_N_FFT, device=waveforms.device)
     spectra = torch.stft(waveforms.float(), _N_FFT, HOP, window=window, return_complex=True)
     power = torch.view_as_real(spectra).square().sum(-1)[..., :-1]
-    levels = (filters.to(power) @ power).clamp(min=1e-10).log10()
+    # Quiet bands would underflow in half precision.
+    with torch.autocast(waveforms.device.type, enabled=False):
+        levels = (filters.to(power) @ power).clamp(min=1e-10).log10()
     return (levels.maximum(levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
 
 

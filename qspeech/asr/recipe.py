@@ -92,7 +92,7 @@ class AsrRecipe(WaveformRecipe):
 
     def _tuning_clips(self) -> list[Clip]:
         is_used = self.config.language_model and len(self.labels) <= MAX_UNITS
-        clips = stratified(self.splits["validation"], _TUNING_CLIPS, lambda c: c.name, lambda c: "")
+        clips = stratified(self.splits["validation"], _TUNING_CLIPS)
         return clips if is_used else []
 
     @torch.no_grad()

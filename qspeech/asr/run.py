@@ -60,7 +60,7 @@ class AsrRun(WaveformModelRun):
 
     def check_model(self) -> None:
         with self.use("native"), torch.no_grad():
-            found = self.model(*(part.to(self.device) for part in self.example()))
+            found = self.example_output()
         is_pair = isinstance(found, tuple) and [isinstance(t, Tensor) for t in found] == [True] * 2
         if not (is_pair and found[0].ndim == 3 and found[0].shape[::2] == (1, self.n_outputs)):
             raise InputError(
@@ -70,8 +70,7 @@ class AsrRun(WaveformModelRun):
 
     def rows(self, batch: Batch) -> list[np.ndarray]:
         logits, steps = (part.float().numpy(force=True) for part in outputs_of(self.model, *batch))
-        if not np.isfinite(logits).all():
-            raise InputError(f"the model in {self.folder.path} gave values that are not finite")
+        self.check_finite(logits)
         return [own[: int(length)] for own, length in zip(logits, steps, strict=True)]
 
     @cached_property

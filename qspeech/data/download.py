@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from ..errors import InputError
+from ..errors import InputError, check_names
 from ..terminal.progress import note
 from .cache import cache_folder
 
@@ -50,8 +50,7 @@ def _unpack(packed: Path, folder: Path) -> None:
 
 def download(name: str, folder: Path) -> None:
     """Unpack a corpus into `folder`, unless it already holds something."""
-    if name not in ARCHIVES:
-        raise InputError(f"unknown corpus {name!r}; choose from {', '.join(ARCHIVES)}")
+    check_names("corpus", [name], list(ARCHIVES))
     # Each process of a run on many devices gets here.
     with FileLock(cache_folder() / f"{name}.lock"):
         if folder.exists() and any(folder.iterdir()):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from ..errors import InputError
+from .clips import Clip
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -24,24 +25,19 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
 
 
 def stratified(
-    items: Sequence[Item],
-    limit: int | None,
-    name: Callable[[Item], str],
-    label: Callable[[Item], Hashable],
-) -> list[Item]:
-    """At most `limit` items, in their own order, with each label's share kept."""
+    clips: Sequence[Clip], limit: int | None, stratum: Callable[[Clip], Hashable] = lambda clip: ""
+) -> list[Clip]:
+    """At most `limit` clips, in their own order, with each stratum's share kept."""
     if limit is not None and limit < 1:
         raise InputError(f"limit must be at least 1, got {limit}")
-    if limit is None or limit >= len(items):
-        return list(items)
+    if limit is None or limit >= len(clips):
+        return list(clips)
     places = []
-    for members in grouped(range(len(items)), lambda index: label(items[index])).values():
-        ranked = sorted(
-            (stable_fraction("limit " + name(items[index])), index) for index in members
-        )
-        # Each label's first item comes before any label's second.
+    for members in grouped(range(len(clips)), lambda index: stratum(clips[index])).values():
+        ranked = sorted((stable_fraction("limit " + clips[index].name), index) for index in members)
+        # Each stratum's first clip comes before any other's second.
         places += [(rank / len(ranked), draw, index) for rank, (draw, index) in enumerate(ranked)]
-    return [items[index] for index in sorted(index for *_, index in sorted(places)[:limit])]
+    return [clips[index] for index in sorted(index for *_, index in sorted(places)[:limit])]
 
 
 def assign_splits(names: Iterable[str], shares: dict[str, float]) -> dict[str, str]:

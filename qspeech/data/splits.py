@@ -107,7 +107,8 @@ class Splitter:
         from sklearn.model_selection import StratifiedGroupKFold
 
         number, _, count = fold.partition("/")
-        if not (number.isdigit() and count.isdigit() and 1 <= int(number) <= int(count) > 1):
+        are_numbers = number.isdigit() and count.isdigit()
+        if not (are_numbers and int(count) >= 2 and 1 <= int(number) <= int(count)):
             raise InputError(f'fold must be like "2/5" or "speaker ann", got {fold!r}')
         groups = list(map(stable_fraction, self._units(clips, int(count))))
         strata = list(map(self.target.stratum, clips))

@@ -68,7 +68,9 @@ def _speech(path: Path) -> Corpus:
         except InputError:
             if has_table:
                 raise
-    return Corpus([Clip(str(file), file) for file in expand_paths(path)])
+    # The names decide the splits, which must not depend on where the folder is.
+    root = path if path.is_dir() else path.parent
+    return Corpus([Clip(file.relative_to(root).as_posix(), file) for file in expand_paths(path)])
 
 
 def _seconds(clips: Sequence[Clip], rate: int) -> list[float]:
@@ -92,11 +94,9 @@ def _pieces(clip: Clip, seconds: float) -> Iterator[Clip]:
         yield Clip(f"{clip.name}@{start:.2f}", clip.path, UNKNOWN, clip.tags, start, start + size)
 
 
-def other_speech(path: str | Path | None, rate: int, keywords: Sequence[str]) -> Splits:
+def speech_pieces(path: Path, rate: int, keywords: Sequence[str]) -> list[Clip]:
     """In pieces of a few seconds. What is known to hold a keyword is left out."""
-    if path is None:
-        return {}
-    corpus, phrases = _speech(Path(path)), [f" {plain(k)} " for k in keywords]
+    corpus, phrases = _speech(path), [f" {plain(k)} " for k in keywords]
 
     def holds_keyword(clip: Clip) -> bool:
         known = f" {plain(clip.label or clip.path.parent.name)} "
@@ -105,16 +105,33 @@ def other_speech(path: str | Path | None, rate: int, keywords: Sequence[str]) ->
     clips = [clip for clip in corpus.clips if not holds_keyword(clip)]
     if len(clips) < len(corpus.clips):
         note(f"{len(corpus.clips) - len(clips):,} other clips hold a keyword, and are left out")
-    check_present(clips := stratified(clips, _MOST_PIECES, lambda c: c.name, lambda c: ""))
+    check_present(clips := stratified(clips, _MOST_PIECES))
     lengths = zip(clips, _seconds(clips, rate), strict=True)
     pieces = [piece for clip, seconds in lengths for piece in _pieces(clip, seconds)]
-    pieces = stratified(pieces, _MOST_PIECES, lambda c: c.name, lambda c: "")
+    return stratified(pieces, _MOST_PIECES)
+
+
+def apart_from_corpus(pieces: list[Clip]) -> list[Clip]:
+    """The pieces, with speakers whose names are none of the keywords' corpus."""
+    return [
+        replace(
+            clip, tags=clip.tags | {"speaker": f"other speech {clip.speaker or clip.path.name}"}
+        )
+        for clip in pieces
+    ]
+
+
+def other_speech(path: str | Path | None, rate: int, keywords: Sequence[str]) -> Splits:
+    if path is None:
+        return {}
+    pieces = speech_pieces(Path(path), rate, keywords)
+    if not any(clip.tags.get("split") == "train" for clip in pieces):
+        # A part of a corpus, such as LibriSpeech's dev-clean, is split afresh.
+        pieces = [replace(clip, tags=clip.tags | {"split": "train"}) for clip in pieces]
     splits = Splitter(Target()).splits(Corpus(pieces))
     if not (splits.get("train") and splits.get("validation")):
         raise InputError(f"{path} has too little speech to hold some of it out")
-    for clip in (clip for part in splits.values() for clip in part):
-        clip.tags = clip.tags | {"speaker": f"other speech {clip.speaker or clip.path.name}"}
-    return splits
+    return {split: apart_from_corpus(own) for split, own in splits.items()}
 
 
 def relabelled(clips: Sequence[Clip], keywords: Sequence[str]) -> list[Clip]:

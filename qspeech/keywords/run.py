@@ -15,6 +15,7 @@ from ..classify.run import ClassifyRun
 from ..data.audio import stream_audio
 from ..data.clips import Clip
 from ..data.corpora.request import Corpus
+from ..data.leaks import unseen
 from ..data.sampling import stratified
 from ..errors import InputError
 from ..task.metrics import Metric
@@ -24,7 +25,14 @@ from ..terminal.progress import tracked
 from ..terminal.table import Table
 from .config import SILENCE, UNKNOWN, KeywordsConfig
 from .events import Peak, hit_and_false, peaks, sliding
-from .negatives import noise_of, other_speech, relabelled, silences
+from .negatives import (
+    apart_from_corpus,
+    noise_of,
+    other_speech,
+    relabelled,
+    silences,
+    speech_pieces,
+)
 from .spotter import Spotter
 
 _WINDOWS_IN_A_BATCH, _CLIPS_AT_ONCE = 64, 32
@@ -32,6 +40,13 @@ _PROTOCOL_SHARE = 0.1
 """In Speech Commands' protocol, the unknown and the silent clips for each keyword's clip."""
 _ONLY_STREAMED = {"streamed": "only"}
 _HISS_DECIBELS_BELOW = 25
+_TRUTH, _PREDICTED, _IS_COUNTED, _IS_KEYWORD, _IS_HIT, _FALSE_ALARMS, _MINUTES = range(7)
+"""The columns of the outcomes. The protocol's accuracy is of the counted clips."""
+
+
+def _counted(outcomes: np.ndarray) -> np.ndarray:
+    """As a classifier's outcomes."""
+    return outcomes[outcomes[:, _IS_COUNTED] > 0][:, [_TRUTH, _PREDICTED]]
 
 
 class Listened(NamedTuple):
@@ -76,17 +91,29 @@ class KeywordsRun(ClassifyRun):
     def check_clips(self, clips: list[Clip]) -> None:
         """Any label will do, since all that are no keyword are unknown."""
 
+    def _other_speech(self, split: str) -> list[Clip]:
+        place, rate = self.other_speech or self.config.other_speech, self.config.rate
+        if place is None:
+            return []
+        if split == "test" and self.other_speech:
+            # Any of it that training has not heard is fit for a test, whatever its own splits.
+            pieces = speech_pieces(Path(place), rate, self.keywords)
+            return unseen(apart_from_corpus(pieces), self.folder.seen_clips(), expected=True)
+        pieces = other_speech(place, rate, self.keywords).get(split, [])
+        if split == "test" and pieces:
+            return unseen(pieces, self.folder.seen_clips(), expected=False)
+        return pieces
+
     def clips(self, corpus: Corpus, split: str, limit: int | None) -> list[Clip]:
         """The corpus's clips, with the split's other speech and noise."""
         own = super().clips(corpus, split, None)
         count = math.ceil(_PROTOCOL_SHARE * sum(clip.label in self.keywords for clip in own))
         clips, labels = relabelled(own, self.keywords), {clip.label for clip in own}
-        place = self.other_speech or self.config.other_speech
-        speech = other_speech(place, self.config.rate, self.keywords).get(split, [])
+        speech = self._other_speech(split)
         unknown = [clip for clip in clips if clip.label == UNKNOWN] or speech
         # A published test set has chosen its own unknown clips.
         most = None if UNKNOWN in labels else max(1, count)
-        counted = set(map(id, stratified(unknown, most, lambda clip: clip.name, lambda clip: "")))
+        counted = set(map(id, stratified(unknown, most)))
         clips = [
             replace(c, tags=c.tags | _ONLY_STREAMED)
             if c.label == UNKNOWN and id(c) not in counted
@@ -95,7 +122,7 @@ class KeywordsRun(ClassifyRun):
         ]
         if SILENCE not in labels:
             clips += silences(noise_of(self.config, corpus.noise_files), self.config, split, count)
-        return stratified(clips, limit, lambda c: c.name, lambda c: (c.label, "streamed" in c.tags))
+        return stratified(clips, limit, lambda c: (c.label, "streamed" in c.tags))
 
     @torch.no_grad()
     def _logits(self, windows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -105,14 +132,13 @@ class KeywordsRun(ClassifyRun):
                 levelled(row, self.config) for row in windows[start : start + _WINDOWS_IN_A_BATCH]
             ]
             found += self.rows((torch.from_numpy(np.stack(rows)).to(self.device),))
-        if not np.isfinite(found).all():
-            raise InputError(f"the model in {self.folder.path} gave values that are not finite")
+        self.check_finite(found)
         return np.array(found)
 
     def _chances(self, windows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         """Each window's probability of each keyword. A silent window has none."""
         is_audible = np.array([np.ptp(window) > 2 * QUIETEST for window in windows])
-        return softmax(self._logits(windows), 1)[:, :-2] * is_audible[:, None]
+        return softmax(self._logits(windows), 1)[:, : len(self.keywords)] * is_audible[:, None]
 
     def _as_stream(self, samples: np.ndarray) -> np.ndarray:
         """A clip with half a window before and after it, and a faint hiss throughout."""
@@ -147,17 +173,17 @@ class KeywordsRun(ClassifyRun):
         figures = {
             k: None if math.isnan(v) else float(v) for k, v in self.summarise(outcomes).items()
         }
-        figures |= {"minutes": float(outcomes[:, -1].sum()), "threshold": threshold}
-        return figures | self.confusion(outcomes[outcomes[:, 2] > 0, :2]) | {"outcomes": outcomes}
+        figures |= {"minutes": float(outcomes[:, _MINUTES].sum()), "threshold": threshold}
+        return figures | self.confusion(_counted(outcomes)) | {"outcomes": outcomes}
 
     @classmethod
     def summarise(cls, outcomes: np.ndarray) -> dict[str, float]:
-        is_counted = outcomes[:, 2] > 0
-        keywords, hits, false_alarms, minutes = outcomes[:, 3:].sum(0)
+        counted, totals = _counted(outcomes), outcomes.sum(0)
+        keywords = totals[_IS_KEYWORD]
         return {
-            "recall": hits / keywords if keywords else math.nan,
-            "false_alarms": false_alarms / minutes,
-            **(super().summarise(outcomes[is_counted, :2]) if is_counted.any() else {}),
+            "recall": totals[_IS_HIT] / keywords if keywords else math.nan,
+            "false_alarms": totals[_FALSE_ALARMS] / totals[_MINUTES],
+            **(super().summarise(counted) if len(counted) else {}),
         }
 
     def spotter(self, rate: int | None = None) -> Spotter:

@@ -156,7 +156,7 @@ class SpoofRecipe(Recipe):
         return augmented(samples[start : start + length], self.config, rng)
 
     def load(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> tuple[Tensor, ...]:
-        read = self._cached if self.config.frozen else self._segment
+        read = self._cached if self.has_encoder and self.config.frozen else self._segment
         as_input = torch.from_numpy if self.has_encoder else long_enough
         inputs, lengths = padded([as_input(read(clip, rng)) for clip in clips])
         return (

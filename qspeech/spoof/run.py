@@ -85,8 +85,7 @@ class SpoofRun(Run):
 
     def scores(self, embeddings: Sequence[Tensor]) -> np.ndarray:
         found = self.listener.margins(embeddings) if embeddings else np.zeros(0)
-        if not np.isfinite(found).all():
-            raise InputError(f"the model in {self.folder.path} gave scores that are not finite")
+        self.check_finite(found)
         return self.facts["slope"] * found + self.facts["offset"]
 
     def clip_features(self, samples: np.ndarray) -> np.ndarray:
@@ -187,7 +186,7 @@ class SpoofRun(Run):
 
         if not isinstance(self.listener, EncoderListener):
             return None
-        sample = stratified(clips, _MAPPED_CLIPS, lambda c: c.name, lambda c: c.label)
+        sample = stratified(clips, _MAPPED_CLIPS, lambda c: c.label)
         cache = self.small_cache(clips)
         return embeddings_picture(sample, [self.hear(clip, cache) for clip in sample])
 
@@ -197,7 +196,6 @@ class SpoofRun(Run):
 
     def exportable(self) -> Exportable:
         waveforms = torch.zeros(2, self.listener.window, device=self.device)
-        metadata = {name: value for name, value in self.facts.items() if "encoder" not in name}
         return Exportable(
-            AsExported(self.model, normalise=False), {"waveforms": waveforms}, metadata
+            AsExported(self.model, normalise=False), {"waveforms": waveforms}, self.exported_facts
         )

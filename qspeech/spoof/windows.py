@@ -46,8 +46,6 @@ def _levels(samples: np.ndarray) -> np.ndarray:
 def has_speech(samples: np.ndarray) -> bool:
     """Whether half a second stands out from the background. A steady hiss or hum does not."""
     levels = _levels(samples)
-    if len(levels) * _FRAME < _MIN_SPEECH_SECONDS * RATE:
-        return False
     audible = levels[levels > -65]
     if len(audible) * _FRAME < _MIN_SPEECH_SECONDS * RATE:
         return False

@@ -16,14 +16,11 @@ def digest(value: Any) -> str:
 
 def file_digest(path: Path) -> str:
     """A name for a file's content."""
-    state = hashlib.sha256()
     try:
         with path.open("rb", buffering=0) as file:
-            while block := file.read(2**16):
-                state.update(block)
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return state.hexdigest()[:16]
 
 
 def tensors_digest(tensors: Iterable[Any]) -> str:

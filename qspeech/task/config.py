@@ -136,6 +136,13 @@ class Config(BaseModel):
         own = self.of_model.get(self.model, self.of_our_models)
         return [name for name in self.of_our_models if name not in own]
 
+    def overruled(self) -> dict[str, str]:
+        """The settings that another one leaves without effect, each with that other's name.
+
+        Presets and stored runs may hold them. A user may not choose them.
+        """
+        return {"decay" if self.schedule == "one_cycle" else "warm_up": "schedule"}
+
     def baselines(self) -> dict[str, dict[str, Any]]:
         """Rows for a comparison besides the controls, each as the settings that it changes."""
         return {}

@@ -15,7 +15,7 @@ def held_out(
     corpus: Corpus, splitter: Splitter, folder: RunFolder, split: str, limit: int | None
 ) -> list[Clip]:
     def sample(clips: Sequence[Clip]) -> list[Clip]:
-        return stratified(clips, limit, lambda clip: clip.name, splitter.target.stratum)
+        return stratified(clips, limit, splitter.target.stratum)
 
     description = folder.describe()
     fold = description.config.get("fold")
@@ -25,7 +25,7 @@ def held_out(
         seen = folder.seen_clips()
         _check_whole(folder, description, corpus, seen)
         return sample(unseen(corpus.clips, seen, expected=True))
-    if split == "test" or corpus.is_complete:
+    if split == "test" or (corpus.is_complete and not fold):
         clips = [clip for clip in corpus.clips if clip.tags["split"] == split]
     else:
         splits = splitter.splits(corpus, fold)

@@ -24,6 +24,7 @@ class Recipe(ABC):
         facts: What the model needs to know about the corpus. It is stored with the run.
         earlier: The run that `init` names.
         noise_files: The corpus's recordings of background noise.
+        device: Where the model will be trained.
     """
 
     facts: dict[str, Any]
@@ -35,8 +36,9 @@ class Recipe(ABC):
         source: Model,
         earlier: Description | None,
         noise_files: Sequence[Path] = (),
+        device: torch.device | str = "cpu",
     ) -> None:
-        self.noise_files = noise_files
+        self.noise_files, self.device = noise_files, device
         self.config, self.splits, self.source, self.earlier = config, splits, source, earlier
         self.facts = self.prepare()
 

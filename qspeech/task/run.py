@@ -174,9 +174,21 @@ class Run(Execution, ABC):
 
     # What every task gets.
 
+    def example_output(self) -> Any:
+        return self.model(*(part.to(self.device) for part in self.example()))
+
+    def check_finite(self, values: Any) -> None:
+        if not np.isfinite(values).all():
+            raise InputError(f"the model in {self.folder.path} gave values that are not finite")
+
+    @property
+    def exported_facts(self) -> dict[str, Any]:
+        """An exported model holds its encoder, so the facts that rebuild one are left out."""
+        return {name: value for name, value in self.facts.items() if "encoder" not in name}
+
     def example_cost(self) -> Usage:
         """What one `unit` of audio would use. It also shows whether the circuits can run at all."""
-        return self.cost(lambda: self.model(*(part.to(self.device) for part in self.example())))
+        return self.cost(self.example_output)
 
     def corpus(
         self, data: Path, split: str, columns: Any = None, pattern: str | None = None

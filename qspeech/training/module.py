@@ -55,14 +55,18 @@ class Training(LightningModule):
             for p in m.parameters()
         }
         trained = [(name, p) for name, p in self.model.named_parameters() if p.requires_grad]
-        kinds: Any = grouped(trained, lambda n: (self.recipe.rate_scale(n[0]), id(n[1]) in angles))
+
+        def kind(named: tuple[str, Tensor]) -> tuple[float, bool]:
+            name, parameter = named
+            return self.recipe.rate_scale(name), id(parameter) in angles
+
         groups = [
             {
                 "params": [p for _, p in members],
                 "lr": config.learning_rate * scale,
                 "weight_decay": 0.0 if angle else config.weight_decay,
             }
-            for (scale, angle), members in kinds.items()
+            for (scale, angle), members in grouped(trained, kind).items()
         ]
         # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
         fused = self.trainer.precision == "32-true"
@@ -82,6 +86,7 @@ class Training(LightningModule):
         return DataLoader(batches, None, generator=torch.Generator())
 
     def on_train_epoch_start(self) -> None:
+        # The 0 and the 1 keep this stream apart from those of the order and of each batch.
         seeds = np.random.SeedSequence(
             [self.config.seed, len(self.history), 0, self.global_rank, 1]
         )

@@ -40,7 +40,7 @@ def backend_digest(backend: Backend, unstored: Mapping[str, Any]) -> str | None:
             own["qpu"] = backend.device.calibration().model_dump_json()
         except BackendError:
             own["qpu"] = type(backend.device).__qualname__
-    return digest(own)[:16] if own and not backend.remote else None
+    return digest(own) if own and not backend.remote else None
 
 
 def _one_epoch(recipe: Recipe, run: Run) -> None:

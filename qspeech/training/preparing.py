@@ -34,7 +34,8 @@ def prepare(
     (config, source, unstored), parts = wanted, get_task(task)
     backend = training_backend(config, unstored)
     start = None if config.init is None else RunFolder(config.init)
-    recipe = parts.recipe_type(config, splits, source, start and start.finished(), noise_files)
+    earlier = start and start.finished()
+    recipe = parts.recipe_type(config, splits, source, earlier, noise_files, device)
     held = (split for split in splits if split != "train")
     description = Description(
         task=task,

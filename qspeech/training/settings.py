@@ -51,11 +51,19 @@ def settings(task: str, data: str | Path, preset: str | None, chosen: dict[str, 
         folder = RunFolder(config.init)
         config = kind.checked(_inherited(folder, task, Path(data), chosen) | chosen)
         source = source or model_of(folder, folder.finished(), None)
+    _check_all_count(config, chosen)
     if config.classical and (unused := _quantum_only(kind, chosen)):
         note(f"the classical twin has no circuits, so it records no {', '.join(unused)}")
     if config.classical:
         return Settings(config, source or find_model(config.model))
     return Settings(_for_backend(config, unstored), source or find_model(config.model), unstored)
+
+
+def _check_all_count(config: Config, chosen: dict[str, Any]) -> None:
+    for name, other in config.overruled().items():
+        if name in chosen and config.changed([name]):
+            value = getattr(config, other)
+            raise InputError(f"the setting {name!r} means nothing with {other}={value}")
 
 
 def _unstored(chosen: dict[str, Any]) -> dict[str, Any]:

@@ -160,7 +160,8 @@ def _train(
         training_estimate(recipe, run, config.epochs - _epochs_done(checkpoint)).require()
     if trainer.is_global_zero:
         note(describe_splits(splits, run.description.split_by))
-        _begin(run, splits, None if config.init is None else RunFolder(config.init), is_resumed)
+        start = None if config.init is None else RunFolder(config.init)
+        _begin(run, splits, recipe, start, is_resumed)
 
     module = Training(recipe, run, workers).train()
     with run.experiment() as experiment:
@@ -179,9 +180,13 @@ def _epochs_done(checkpoint: Path | None) -> int:
     return len(AtomicCheckpoints().load_checkpoint(checkpoint)["history"]) if checkpoint else 0
 
 
-def _begin(run: Run, splits: Splits, start: RunFolder | None, is_resumed: bool) -> None:
+def _begin(
+    run: Run, splits: Splits, recipe: Recipe, start: RunFolder | None, is_resumed: bool
+) -> None:
     folder, learned = run.folder, splits["train"] + splits["validation"]
-    clips = {clip.digest for clip in learned} | (start.seen_clips() if start else set())
+    # A recipe may add clips of its own, as a spotter's does with other speech.
+    heard = learned + recipe.splits["train"] + recipe.splits["validation"]
+    clips = {clip.digest for clip in heard} | (start.seen_clips() if start else set())
     speakers = set(map(digest, speakers_of(learned) or ()))
     if start is not None:
         # Unless both runs know all their speakers, no test can claim new ones.

@@ -36,7 +36,9 @@ _FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
 }
 _SMALL = {"size": 128, "kernels": 4, "reduction": 4, "epochs": 30}
 _OF_ATTENTION = ("guided_attention", "aligned_attention", "stop_loss", "frame_dropout")
-_OF_PAPERS_MODELS = ("kernels", "location", "output_blocks", "layers", "heads", "head_blocks")
+_OF_TACOTRON = ("kernels", "location", "output_blocks")
+_OF_TRANSFORMER = ("layers", "heads", "head_blocks")
+_OF_PAPERS_MODELS = (*_OF_TACOTRON, *_OF_TRANSFORMER)
 DURATION_SETTINGS = ("size", "dropout", "encoder_blocks", "decoder_blocks")
 
 
@@ -113,6 +115,10 @@ class TtsConfig(Config):
 
     def idle_for_model(self) -> list[str]:
         return super().idle_for_model() + list(_OF_ATTENTION if self.model == "duration" else ())
+
+    def overruled(self) -> dict[str, str]:
+        of_other = {"tacotron": _OF_TRANSFORMER, "transformer": _OF_TACOTRON}.get(self.model, ())
+        return super().overruled() | dict.fromkeys(of_other, "model")
 
     def codec(self) -> MelCodec:
         return MelCodec(self.rate, self.n_mels, self.lowest_hz, self.highest_hz)

@@ -76,7 +76,7 @@ class TtsRecipe(Recipe):
                 c.name for c, frames in pairs if sounds[self.numbers[c.label]].sum() > frames
             ]:
                 raise InputError(f"these clips are too short for their transcripts: {some(names)}")
-        sample = stratified(self.splits["train"], _ALIGNER_CLIPS, lambda c: c.name, lambda c: "")
+        sample = stratified(self.splits["train"], _ALIGNER_CLIPS)
         texts = [self.numbers[clip.label] for clip in sample]
         aligner = Aligner(texts, list(map(self._frames, sample)), alphabet.symbols)
         return {

@@ -213,8 +213,8 @@ class TtsRun(Run):
         if new := self.alphabet.unknown_sounds("".join(self.config.symbols(texts))):
             note(f"the model never learned these symbols, and cannot say them: {some(new, 26)}")
         utterances = self.within_budget(partial(self.speak, texts, speed))
-        if not all(np.isfinite(utterance.samples).all() for utterance in utterances):
-            raise InputError(f"the model in {self.folder.path} gave values that are not finite")
+        for utterance in utterances:
+            self.check_finite(utterance.samples)
         if capped := [repr(u.text) for u in utterances if not u.stopped and not self.rehearsing]:
             note(f"decoding hit its cap on length before the model stopped, in: {some(capped, 3)}")
         pause = np.zeros(round(_PAUSE_SECONDS * self.config.rate), np.float32)

@@ -95,6 +95,8 @@ class Symbolic:
     def __torch_function__(
         cls, function: Any, kinds: Any, operands: Any, options: Any = None
     ) -> Any:
+        if options:
+            raise CircuitError(f"an angle cannot use {function.__name__} with {min(options)}=")
         return apply(function.__name__, *operands)
 
     def _shown(self, core: str) -> str:
@@ -158,8 +160,8 @@ class Expression(Symbolic):
     scale: float
     offset: float
     # Parts may be shared, so these are kept: a walk through them could take exponential time.
-    _sizes: tuple[int, int] = field(compare=False)
-    _size: int = field(compare=False)
+    _n_inputs_and_weights: tuple[int, int] = field(compare=False)
+    _n_terms: int = field(compare=False)
     _depth: int = field(compare=False)
     _hash: int = field(compare=False)
 
@@ -181,12 +183,15 @@ class Expression(Symbolic):
             operands=operands,
             scale=finite_number("the scale of an Expression", scale),
             offset=finite_number("the offset of an Expression", offset),
-            _sizes=(max(s.n_inputs for s in symbols), max(s.n_weights for s in symbols)),
-            _size=len(operands) + sum(each._size for each in inner),
+            _n_inputs_and_weights=(
+                max(s.n_inputs for s in symbols),
+                max(s.n_weights for s in symbols),
+            ),
+            _n_terms=len(operands) + sum(each._n_terms for each in inner),
             _depth=1 + max((each.depth for each in inner), default=0),
             _hash=hash((function, operands, scale, offset)),
         )
-        if self._size > MAX_EXPRESSION_SIZE or self.depth > MAX_EXPRESSION_DEPTH:
+        if self._n_terms > MAX_EXPRESSION_SIZE or self.depth > MAX_EXPRESSION_DEPTH:
             raise CircuitError(
                 f"an angle is limited to {MAX_EXPRESSION_SIZE:,} terms, nested "
                 f"{MAX_EXPRESSION_DEPTH} deep; compute it in torch, and give it as an input"
@@ -199,11 +204,11 @@ class Expression(Symbolic):
 
     @property
     def n_inputs(self) -> int:
-        return self._sizes[0]
+        return self._n_inputs_and_weights[0]
 
     @property
     def n_weights(self) -> int:
-        return self._sizes[1]
+        return self._n_inputs_and_weights[1]
 
     @property
     def depth(self) -> int:

@@ -44,7 +44,8 @@ class Gate:
     def __init__(
         self, name: str, qubits: Iterable[int], angle: Angle | Sequence[Angle] | None = None
     ) -> None:
-        spec, wires = gate_spec(name), _distinct(name, qubits, gate_spec(name).n_qubits)
+        spec = gate_spec(name)
+        wires = _distinct(name, qubits, spec.n_qubits)
         angles = [] if angle is None else angle if isinstance(angle, list | tuple) else [angle]
         if len(angles) != spec.n_angles:
             needs = {0: "takes no angle", 1: "needs an angle"}

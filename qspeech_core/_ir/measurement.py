@@ -1,9 +1,11 @@
 """What is read from a circuit."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from .._errors import CircuitError
 from .._numbers import finite_number, whole_number
@@ -140,3 +142,15 @@ class Measurement:
         if self.reads_state:
             return "Measurement.state()"
         return f"Measurement.probabilities({list(self.qubits) if self.qubits else ''})"
+
+
+def sum_matrix(
+    strings: Sequence[PauliString], sums: Sequence[Iterable[tuple[PauliString, float]]]
+) -> np.ndarray:
+    """The matrix from the strings' values to these weighted sums. Constants are its last row."""
+    row = {string: index for index, string in enumerate([*strings, ()])}
+    matrix = np.zeros((len(row), len(sums)))
+    for output, terms in enumerate(sums):
+        for string, weight in terms:
+            matrix[row[string], output] = weight
+    return matrix

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from .._ir.angles import Angle
 from .._ir.gates import Gate
+from .parities import walsh
 from .synthesis import multiplexed
 
 _NEGLIGIBLE = 1e-20
@@ -33,14 +34,6 @@ def amplitude_gates(qubits: Sequence[int], angles: Sequence[Angle]) -> list[Gate
     ]
 
 
-def _walsh(values: Tensor) -> Tensor:
-    """The Walsh–Hadamard transform of the last axis, divided by its length."""
-    for bit in range(values.shape[-1].bit_length() - 1):
-        low, high = values.unflatten(-1, (2**bit, 2, -1)).unbind(-2)
-        values = (torch.stack([low + high, low - high], -2) / 2).flatten(-3)
-    return values
-
-
 def amplitude_angles(features: Tensor) -> Tensor:
     """Angles (..., 2ⁿ − 1) that prepare features / ‖features‖. All zeros give |0…0⟩."""
     # Angles do not depend on the scale; dividing it out keeps the squares below in range.
@@ -52,6 +45,6 @@ def amplitude_angles(features: Tensor) -> Tensor:
         # The angle of (0, 0) is arbitrary and its gradient infinite: use (1, 0) there.
         empty = left.square() + right.square() < 1e-24
         left = torch.where(empty, 1.0, left)
-        levels.append(_walsh(2 * torch.atan2(right, left)))
+        levels.append(walsh(2 * torch.atan2(right, left)))
         values = torch.where(empty, 0.0, (left.square() + right.square()).sqrt())
     return torch.cat(levels[::-1], -1)

@@ -47,7 +47,13 @@ class _Columns:
 def _function(form: Form) -> Callable[[Tensor], Tensor]:
     _, name, pattern = form
     if name == SUM:
-        return lambda values: values.unflatten(0, (len(pattern), -1)).sum(0)
+        count, constant = pattern.count(None), sum(n for n in pattern if n is not None)
+
+        def add(values: Tensor) -> Tensor:
+            total = values.unflatten(0, (count, -1)).sum(0)
+            return total + constant if constant else total
+
+        return add
 
     def call(values: Tensor) -> Tensor:
         driven = iter(values.chunk(pattern.count(None)))

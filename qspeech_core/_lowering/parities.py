@@ -18,9 +18,12 @@ def as_parities(circuit: Circuit) -> Circuit:
 
 def from_parities(means: Tensor) -> Tensor:
     """The probabilities (..., 2ᵐ) behind the outputs (..., 2ᵐ − 1) of `as_parities`."""
-    values = torch.cat([torch.ones_like(means[..., :1]), means], -1)
-    for _ in range(means.shape[-1].bit_length()):
-        # Each round takes the highest bit, and leaves it as the lowest.
-        without, within = values.chunk(2, -1)
-        values = torch.stack([without + within, without - within], -1).flatten(-2) / 2
+    return walsh(torch.cat([torch.ones_like(means[..., :1]), means], -1))
+
+
+def walsh(values: Tensor) -> Tensor:
+    """The Walsh–Hadamard transform of the last axis, divided by its length."""
+    for bit in range(values.shape[-1].bit_length() - 1):
+        low, high = values.unflatten(-1, (2**bit, 2, -1)).unbind(-2)
+        values = (torch.stack([low + high, low - high], -2) / 2).flatten(-3)
     return values

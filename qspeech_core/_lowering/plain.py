@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,7 +10,7 @@ from .._constants import Constant
 from .._ir.angles import Angle, Expression, Input, Parameter, Symbolic, Weight
 from .._ir.circuit import Circuit
 from .._ir.gates import Amplitudes, Gate
-from .._ir.measurement import Measurement, observable_name
+from .._ir.measurement import Measurement, observable_name, sum_matrix
 from .._ir.stages import Encoding
 from .amplitudes import amplitude_angles, amplitude_gates, normalised
 from .formulas import Formulas, bare
@@ -98,11 +97,7 @@ class PlainCircuit:
         measurement = self.source.measurement
         if measurement.sums is None or measurement.strings is None:
             return Measurement.probabilities() if self._marginal else measurement
-        row = {string: index for index, string in enumerate([*measurement.strings, ()])}
-        matrix = np.zeros((len(row), len(measurement.sums)))
-        for output, terms in enumerate(measurement.sums):
-            for string, weight in terms:
-                matrix[row[string], output] = weight
+        matrix = sum_matrix(measurement.strings, measurement.sums)
         self._sums, self._constants = Constant(matrix[:-1]), Constant(matrix[-1])
         return Measurement(map(observable_name, measurement.strings))
 

@@ -1,5 +1,6 @@
 """The base class of every backend."""
 
+import hashlib
 import inspect
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -21,10 +22,10 @@ from .._remote.budget import Budget
 from .._remote.experiment import Experiment, Experiments
 from .._remote.journal import Journal
 from .._remote.usage import Usage
-from .devices import get_device, is_calibration_file
+from .devices import get_device, is_calibration, is_calibration_file
 from .executable import Executable
 from .hooks import BACKENDS
-from .options import BackendOptions, Capabilities, CheckedOptions, default_shots
+from .options import BackendOptions, Capabilities, CheckedOptions
 from .streams import Stream
 
 
@@ -62,11 +63,10 @@ class Backend(ABC):
             require_extra(*self.extra)
         self._check_names(options)
         chosen = CheckedOptions.of(options, self.capabilities)
-        chosen.check_honoured(self.label, self.capabilities, self.remote)
-        if chosen.pack and not self._places_circuits:
-            raise BackendError(f"backend {self.label!r} cannot honour pack=")
+        self._check_honoured(chosen)
         if not isinstance(chosen.fit, Fit | None):
             chosen = replace(chosen, fit=Fit.load(chosen.fit))
+        self._is_from_calibration = is_calibration(chosen.qpu)
         if is_calibration_file(chosen.qpu):
             chosen = replace(chosen, qpu=get_device(chosen.qpu))
         self._take(chosen)
@@ -79,6 +79,11 @@ class Backend(ABC):
         self._seats_taken: Counter[Circuit] = Counter()
         self.qpu = self._device_name()
         self._check_device()
+
+    def _check_honoured(self, chosen: CheckedOptions) -> None:
+        chosen.check_honoured(self.label, self.capabilities, self.remote)
+        if chosen.pack and not self._places_circuits:
+            raise BackendError(f"backend {self.label!r} cannot honour pack=")
 
     def _take(self, chosen: CheckedOptions) -> None:
         self.options, self.noise, self.shots = chosen, chosen.noise, chosen.shots
@@ -110,10 +115,8 @@ class Backend(ABC):
 
         The two share their device, budget, journal and counts.
         """
-        if "surrogate" in changes and self.shots and not self.options.chose_shots:
-            changes.setdefault("shots", default_shots(changes["surrogate"]))
-        chosen, other = replace(self.options, **changes), object.__new__(type(self))
-        chosen.check_honoured(self.label, self.capabilities, self.remote)
+        chosen, other = self.options.varied(changes), object.__new__(type(self))
+        self._check_honoured(chosen)
         vars(other).update(vars(self))
         other._take(chosen)
         return other
@@ -196,6 +199,10 @@ class Backend(ABC):
         """Which machine this is, if the backend can tell. A class or a product's name does not."""
         if self.target:
             return self.target
+        is_plain = not (self.remote or self._has_own_options or self.options.machine)
+        if self._is_from_calibration and is_plain:
+            described = get_device(self.options.qpu).calibration().model_dump_json()
+            return hashlib.sha256(described.encode()).hexdigest()
         is_named = isinstance(self.options.qpu, str) or not (self.qpu or self.remote)
         return (self.qpu or self.label) if is_named and not self._has_own_options else None
 

@@ -12,6 +12,15 @@ def is_calibration_file(qpu: object) -> bool:
     return isinstance(qpu, PathLike) or (isinstance(qpu, str) and qpu.lower().endswith(".json"))
 
 
+def is_calibration(qpu: object) -> bool:
+    """Whether it is a `Calibration` or its file, which say all that there is to their device."""
+    if qpu is None or isinstance(qpu, str | PathLike):
+        return is_calibration_file(qpu)
+    from .._lowering.calibration import Calibration
+
+    return isinstance(qpu, Calibration)
+
+
 def get_device(qpu: Any) -> Device:
     """The device for a name, a `Calibration`, its JSON file, a vendor's object or a `Device`."""
     if isinstance(qpu, Device):

@@ -1,7 +1,7 @@
 """The options that mean the same on every backend, and what a backend can honour."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
@@ -114,8 +114,6 @@ class CheckedOptions:
         surrogate, shots = bool(options.get("surrogate")), options.get("shots")
         if shots is None and not can.exact:
             shots = default_shots(surrogate)
-        if (gradients := options.get("gradients")) not in (None, *GRADIENTS):
-            raise BackendError(f"gradients must be shift, twin or spsa, got {gradients!r}")
         budget = options.get("budget")
         return cls(
             noise=options.get("noise") or Noise(),
@@ -128,14 +126,29 @@ class CheckedOptions:
             mitigate=_mitigations(options.get("mitigate")),
             surrogate=surrogate,
             fit=options.get("fit"),
-            gradients=gradients,
+            gradients=options.get("gradients"),
             budget=None if budget is None else Limit.of(budget),
             journal=options.get("journal"),
             machine=options.get("machine"),
             job_rows=_optional("job_rows", options.get("job_rows"), 1),
         )
 
+    def varied(self, changes: dict[str, Any]) -> Self:
+        if unknown := changes.keys() - set(_VARIABLE):
+            raise BackendError(f"only {', '.join(_VARIABLE)} can vary, got {min(unknown)!r}")
+        checked = dict(changes)
+        if "shots" in changes:
+            checked["shots"] = _optional("shots", changes["shots"], 1, MAX_SHOTS)
+            checked["chose_shots"] = changes["shots"] is not None
+        elif "surrogate" in changes and self.shots and not self.chose_shots:
+            checked["shots"] = default_shots(changes["surrogate"])
+        if "mitigate" in changes:
+            checked["mitigate"] = _mitigations(changes["mitigate"])
+        return replace(self, **checked)
+
     def check_honoured(self, label: str, can: Capabilities, remote: bool) -> None:
+        if self.gradients not in (None, *GRADIENTS):
+            raise BackendError(f"gradients must be shift, twin or spsa, got {self.gradients!r}")
         has_qpu = self.qpu is not None
         for option, given in (("shots", self.shots), ("noise", self.noise), ("qpu", has_qpu)):
             if given and not getattr(can, option):
@@ -177,6 +190,7 @@ def default_shots(surrogate: bool) -> int:
     return SURROGATE_SHOTS if surrogate else DEFAULT_SHOTS
 
 
+_VARIABLE = ("shots", "pack", "mitigate", "surrogate", "gradients")
 _KINDS: dict[str, tuple[Any, str]] = {
     "noise": (Noise, "a Noise"),
     "pack": (bool | int, "true or false"),

@@ -20,6 +20,10 @@ UNKNOWN_DATE = "an unknown date"
 _STORED = ("budget", "tag", "id", "date", "came_empty", "result")
 
 
+def new_tag() -> str:
+    return f"qspeech-{uuid.uuid4().hex[:24]}"
+
+
 @dataclass
 class Job:
     """A piece of a call, and what the journal knows of it.
@@ -151,7 +155,7 @@ class Jobs:
         # never saw, and the tag is how it is found.
         if job.tag is not None and (found := service.find(job.tag)):
             return found[0]
-        is_first_try, job.tag = job.tag is None, job.tag or f"qspeech-{uuid.uuid4().hex[:24]}"
+        is_first_try, job.tag = job.tag is None, job.tag or new_tag()
         self._save(job)
         try:
             return service.submit(job.inputs, job.weights, job.tag)

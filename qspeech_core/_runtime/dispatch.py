@@ -144,6 +144,9 @@ class BasisByBasis(Executable):
         self.order = torch.tensor([output for basis in bases for output in basis]).argsort()
         self.backend = backend
 
+    def explain(self, groups: int, rows: int) -> str:
+        return self.parts[0].explain(groups, rows)
+
     def usage(self, groups: int, rows: int) -> Usage:
         return sum((part.usage(groups, rows) for part in self.parts), Usage())
 

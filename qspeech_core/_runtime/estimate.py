@@ -121,9 +121,9 @@ class Estimate:
             ]
             if self.trains and self.one_fit:
                 lines.append(f"\n  tuning with fit= on one stored fit: {self.one_fit}")
-            raise BudgetError(
-                f"{error}{'. These need less:' * bool(lines)}{''.join(lines)}"
-            ) from None
+            if not lines:
+                raise
+            raise BudgetError(f"{error}. These need less:{''.join(lines)}") from None
 
 
 def describe_options(options: dict[str, Any]) -> str:

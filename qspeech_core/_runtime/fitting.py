@@ -92,6 +92,15 @@ def _plans(survey: Survey, backend: Backend) -> list[_Plan]:
     return [_Plan(backend, circuit, own) for circuit, own in layers.items()]
 
 
+def _joined(parts: Sequence[FittedCircuits]) -> FittedCircuits:
+    polynomials = zip(*(part.polynomials for part in parts), strict=True)
+    return FittedCircuits(
+        torch.cat([part.seats for part in parts]),
+        torch.cat([part.weights for part in parts]),
+        Polynomials(*map(torch.cat, polynomials)),
+    )
+
+
 def fit_cost(survey: Survey, backend: Backend) -> Usage:
     """What it would take to fit the surveyed circuits on `backend`."""
     return sum((plan.usage for plan in _plans(survey, backend)), Usage())
@@ -148,6 +157,10 @@ def fit_surrogate(backend: Backend, work: Callable[[], object]) -> Fit | None:
             experiments.note_surrogate_error(error)
     date = experiment.replayed_from or experiment.resumed_from or now()
     conditions = backend.conditions() | {"shots": _shots_for_each_point(backend)}
-    circuits = {plan.circuit: fitted for plan, (fitted, _) in zip(plans, measured, strict=True)}
+    # Circuits that differ only in their classical stages share a plain circuit.
+    parts: dict[Circuit, list[FittedCircuits]] = defaultdict(list)
+    for plan, (fitted, _) in zip(plans, measured, strict=True):
+        parts[plan.circuit].append(fitted)
+    circuits = {circuit: _joined(own) for circuit, own in parts.items()}
     experiments.note_fit(fit := Fit(date, conditions, vars(usage), error, circuits))
     return fit

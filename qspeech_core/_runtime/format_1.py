@@ -87,6 +87,7 @@ def _entries(journal: Journal, digest: str) -> list[dict[str, bytes]]:
     """What was stored for each repeat of a request, in order, with its key."""
     found: dict[str, dict[str, bytes]] = {}
     query = "SELECT key, field, value FROM journal_v1 WHERE key BETWEEN ? AND ?"
+    # "." follows "-" in ASCII, so these are the keys that start with the digest and a dash.
     for key, field, value in journal.execute(query, f"{digest}-", f"{digest}."):
         found.setdefault(key, {"key": key.encode()})[field] = value
     return [found[key] for key in sorted(found, key=lambda key: int(key.partition("-")[2]))]
@@ -149,7 +150,7 @@ class Format1Jobs:
             "SELECT 1 FROM jobs_v2 JOIN calls_v2 ON call = calls_v2.id WHERE experiment = ?",
             call.experiment,
         )
-        if not has_jobs and call.pinned("calibration", str) != FORMAT_1:
+        if not has_jobs and call.pinned("calibration", lambda: "") != FORMAT_1:
             raise Format1Found
 
     def _is_this_machines(self, entry: dict[str, bytes]) -> bool:
@@ -170,7 +171,8 @@ def first_correction(
     Any other would hand the next layer other inputs, and its jobs would not be found.
     """
     journal = backend.journal
-    if journal is None or backend.rehearsing:
+    has_rows = inputs.shape[0] * inputs.shape[1] > 0
+    if journal is None or backend.rehearsing or not has_rows:
         return None
     query = "SELECT 1 FROM jobs_v2 WHERE call = ? AND date = ?"
     if not journal.execute(query, backend.experiments.call.id, UNKNOWN_DATE):

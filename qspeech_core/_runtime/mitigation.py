@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .._errors import BackendError
 from .._ir.circuit import Circuit
-from .._ir.measurement import Measurement, PauliString, observable_name
+from .._ir.measurement import Measurement, PauliString, observable_name, sum_matrix
 from .._plugins.backend import Backend
 from .._plugins.executable import Executable
 from .._remote.usage import Usage
@@ -62,6 +62,9 @@ class ZeroNoise(Executable):
         self.folded = {scale: compile_folded(scale) for scale in RICHARDSON}
         self.backend, self.noise_gain = backend, sum(c**2 for c in RICHARDSON.values())
 
+    def explain(self, groups: int, rows: int) -> str:
+        return f"Extrapolated to zero noise from: {self.folded[1].explain(groups, rows)}"
+
     def usage(self, groups: int, rows: int) -> Usage:
         return sum((each.usage(groups, rows) for each in self.folded.values()), Usage())
 
@@ -102,13 +105,12 @@ class ReadoutCorrected(Executable):
         # The observables come first, so that their parts fall into the bases they already use.
         parts = (part for terms in expansions for part, _ in terms if part)
         measured = list(dict.fromkeys([*strings, *parts]))
-        row = {part: index for index, part in enumerate([*measured, ()])}
-        self.correction = torch.zeros(len(row), len(strings), dtype=torch.float64)
-        for output, terms in enumerate(expansions):
-            for part, coefficient in terms:
-                self.correction[row[part], output] = coefficient
+        self.correction = torch.tensor(sum_matrix(measured, expansions))
         self.inner = compile_circuit(circuit.measuring(Measurement(map(observable_name, measured))))
         self.noise_gain = self.correction[:-1].square().sum(0).mean().item() * self.inner.noise_gain
+
+    def explain(self, groups: int, rows: int) -> str:
+        return f"With readout correction: {self.inner.explain(groups, rows)}"
 
     def usage(self, groups: int, rows: int) -> Usage:
         return self.inner.usage(groups, rows)

@@ -21,7 +21,7 @@ def stacked(backend: Backend, circuit: Circuit, seats: Seats = None) -> Executab
     in_gates = in_gates_of(backend, circuit)
     if not backend.surrogate:
         return _with_gradients(backend, in_gates, seats)
-    input_scales(circuit)
+    input_scales(circuit)  # Refuses a circuit with no surrogate before anything is routed.
     return Surrogate(backend, circuit, seats, _with_gradients(backend, in_gates, seats))
 
 

@@ -44,6 +44,10 @@ def largest_gap(polynomials: Polynomials, angles: Tensor, executed: Tensor) -> f
     return gaps.max().item() if gaps.numel() else 0.0
 
 
+_Fits = dict[tuple[int, bytes], Polynomials]
+"""By the number of groups and their weights, of which a circuit may have none."""
+
+
 class Fitted(Executable):
     """The backend's stored fit, in place of a plain circuit."""
 
@@ -70,7 +74,9 @@ class Fitted(Executable):
                 "freeze them with requires_grad_(False)"
             )
         if (found := fit.find(self.circuit, self.seats, weights)) is None:
-            raise BackendError(f"the {repr(fit)[1:-1]} is of other circuits or other weights")
+            raise BackendError(
+                f"the fit from {fit.device} at {fit.date} is of other circuits or other weights"
+            )
         self.backend.experiments.note_surrogate_error(fit.error)
         return found
 
@@ -83,12 +89,10 @@ class Surrogate(Fitted):
     ) -> None:
         super().__init__(backend, circuit, seats)
         self.inner = inner
-        self._fits: dict[bytes, Polynomials] = {}
-        self._of_experiments: WeakKeyDictionary[Experiment, dict[bytes, Polynomials]] = (
-            WeakKeyDictionary()
-        )
+        self._fits: _Fits = {}
+        self._of_experiments: WeakKeyDictionary[Experiment, _Fits] = WeakKeyDictionary()
         self._rehearsal: object = None
-        self._rehearsed: dict[bytes, Polynomials] = {}
+        self._rehearsed: _Fits = {}
 
     def _polynomials(self, inputs: Tensor, weights: Tensor) -> Polynomials:
         if torch.is_grad_enabled() and weights.requires_grad:
@@ -96,14 +100,14 @@ class Surrogate(Fitted):
         planned: Fit | None = self.backend.experiments.fit
         if planned and (found := planned.find(self.circuit, self.seats, weights)):
             return found
-        fits, key = self._cache(), weights.numpy(force=True).tobytes()
+        fits, key = self._cache(), (len(weights), weights.numpy(force=True).tobytes())
         if key not in fits:
             if len(fits) >= _KEPT_FITS:
                 fits.clear()
             fits[key] = self._measure(inputs, weights)
         return fits[key]
 
-    def _cache(self) -> dict[bytes, Polynomials]:
+    def _cache(self) -> _Fits:
         """The fits that may be reused. Each experiment takes samples of its own."""
         experiments = self.backend.experiments
         experiment, fits = experiments.current, self._fits

@@ -77,7 +77,8 @@ class Survey:
 
     @property
     def trains(self) -> bool:
-        return any(any(shape[1:]) for noted in self.noted for shape in noted.shapes)
+        shapes = (shape for noted in self.noted for shape in noted.shapes)
+        return any(shape.trains_inputs or shape.trains_weights for shape in shapes)
 
     def _listen(self, runner: Runner, counted: Executable) -> Executable:
         return _Listening(self, runner, counted)

@@ -154,7 +154,8 @@ def batch_edges(subject: Subject) -> None:
 def many_rows(subject: Subject) -> None:
     """Each row spells a random outcome, so a row that is out of its place shows."""
     circuit, rows = encoded(3, []), _MANY_PAID_ROWS if subject.remote else _MANY_ROWS
-    backend = subject.make(**{} if subject.can.exact and not subject.remote else {"shots": 64})
+    is_exact = subject.can.exact and not subject.remote
+    backend = subject.make() if is_exact else subject.make(shots=64)
     patterns = torch.pi * torch.cartesian_prod(*[torch.arange(2.0).double()] * 3)
     chosen = torch.randint(8, (rows,), generator=torch.Generator().manual_seed(0))
     expected = reference(circuit, patterns, w := torch.empty(0), backend)[chosen]

@@ -1,6 +1,5 @@
 """Checks of devices, of what a backend does with one, and of mitigation and jobs."""
 
-import uuid
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from .._lowering.device import Device, Standing
 from .._lowering.program import lower
 from .._plugins.backend import Backend
 from .._plugins.executable import RemoteExecutable
+from .._remote.jobs import new_tag
 from .._remote.service import persistently
 from .._runtime.dispatch import Dispatched
 from .._runtime.mitigation import RICHARDSON
@@ -170,7 +170,7 @@ def jobs(subject: Subject) -> None:
         return
     backend.budget.spend(usage)
     backend.experiments.count(usage)
-    job_id = first.submit(x, w, tag := f"qspeech-{uuid.uuid4().hex[:24]}")
+    job_id = first.submit(x, w, tag := new_tag())
     first.submitted()
     later = backend.compile(circuit) if subject.remote else first
     assert isinstance(later, RemoteExecutable)

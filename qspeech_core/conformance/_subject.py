@@ -26,10 +26,12 @@ class NotApplicableError(QSpeechError):
 
 
 class Subject:
-    """Attributes:
-    plain: The backend with the user's options. If it is remote, every check shares its budget.
-    tolerance: How far a real device may be from its twin, besides the error of its shots.
-    shots: What a check takes for each evaluation, unless it needs fewer.
+    """The backend under test.
+
+    Attributes:
+        plain: The backend with the user's options. If it is remote, every check shares its budget.
+        tolerance: How far a real device may be from its twin, besides the error of its shots.
+        shots: What a check takes for each evaluation, unless it needs fewer.
     """
 
     def __init__(self, factory: Callable[..., Backend], tolerance: float | None) -> None:
@@ -84,10 +86,8 @@ class Subject:
         found, expected = Runner.of(circuit, backend)(x, w), reference(circuit, x, w, backend)
         self.compare(what, found, expected, self.bound(expected, circuit, backend.shots))
 
-    def expect(
-        self, what: str, circuit: Circuit, shape: tuple[int, ...] = (3,), **options: Any
-    ) -> None:
-        self.expect_of(self.make(**options), what, circuit, shape)
+    def expect(self, what: str, circuit: Circuit, **options: Any) -> None:
+        self.expect_of(self.make(**options), what, circuit)
 
 
 def arguments(circuit: Circuit, shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:

@@ -191,8 +191,8 @@ def test_a_transcript_that_cannot_fit_its_clip_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["tacotron", "transformer"])
-def test_the_papers_models_learn_the_aligners_attention(model, corpus, settings, tmp_path):
-    options = settings("tts") | {"model": model, "preset": "laptop", "epochs": 1}
+def test_the_papers_models_learn_the_aligners_attention(model, corpus, tmp_path):
+    options = corpora.PAPERS_VOICES[model] | {"preset": "laptop", "epochs": 1}
     plain, aligned = (
         qspeech.train(
             "tts", corpus("tts"), tmp_path / str(weight), **options, aligned_attention=weight

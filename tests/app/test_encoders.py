@@ -92,7 +92,7 @@ def test_a_detectors_probe_is_judged_on_an_attack_that_it_has_not_learned():
 
 
 def test_a_frozen_detectors_comparison_has_the_probe_as_a_row(corpus, settings, tmp_path):
-    options = {k: v for k, v in settings("spoof").items() if k != "decay"} | {
+    options = settings("spoof") | {
         "epochs": 2,
         "layers": "probe",
     }

@@ -111,6 +111,23 @@ def test_all_labels_need_other_speech_and_noise_is_generated_if_there_is_none(co
     assert np.sum(run.evaluate()["confusion"], 1).all()
 
 
+def test_other_speech_that_training_heard_is_never_tested(corpus, tmp_path):
+    def tested(place):
+        run.other_speech = place
+        clips = run.evaluation_clips()
+        return {clip.name for clip in clips if clip.name.startswith("talk")}
+
+    for number in range(12):
+        corpora.write(tmp_path / "a" / f"talk{number}.wav", corpora.tone(2500, seed=number))
+    options = corpora.SETTINGS["keywords"] | {"epochs": 1, "other_speech": tmp_path / "a"}
+    run = qspeech.train("keywords", corpus("keywords"), tmp_path / "run", **options)
+    held_out = tested(None)
+    assert 0 < len(held_out) < 6
+    moved = (tmp_path / "a").rename(tmp_path / "b")
+    new = corpora.write(moved / "talk-new.wav", corpora.tone(2500, seed=99))
+    assert tested(moved) == held_out | {new.name} and tested(new) == {new.name}
+
+
 def test_a_classifier_says_when_it_heard_only_a_part(commands_run, trained, tmp_path, capsys):
     many = corpora.write(tmp_path / "many.wav", corpora.spoken(SAID[:3], 15))
     alone = corpora.write(tmp_path / "alone.wav", np.pad(corpora.word("low"), 40_000))

@@ -7,13 +7,16 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
 import qspeech
 from qspeech import InputError, TrainingError
+from qspeech.classify.config import ClassifyConfig
 from qspeech.storage.folder import read_weights
+from qspeech.task.waveforms.batching import augmented
 from qspeech.training.module import Training
 from tests import corpora
 
@@ -294,3 +297,24 @@ def test_a_checkpoint_of_format_1_resumes_to_the_same_weights(corpus, tmp_path, 
     torch.save(checkpoint | {"lr_schedulers": []}, path)
     (tmp_path / "run").rename(tmp_path / "moved")
     assert_close(train("moved", resume=True).model.state_dict(), train("whole").model.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("task", "chosen"),
+    [
+        ("commands", {"decay": 0.5}),
+        ("spoof", {"warm_up": 0.3}),
+        ("classify", {"encoder": "any", "gradient_checkpointing": True}),
+        ("tts", {"heads": 2}),
+        ("tts", {"model": "transformer", "kernels": 2}),
+    ],
+)
+def test_a_setting_that_another_leaves_without_effect_is_refused(task, chosen, tmp_path):
+    with pytest.raises(InputError, match=f"'{list(chosen)[-1]}' means nothing with"):
+        qspeech.train(task, tmp_path, tmp_path / "run", **chosen)
+
+
+def test_a_shift_may_be_longer_than_the_clips():
+    config, rng = ClassifyConfig(shift=0.5, speed=0.0, rate=44100), np.random.default_rng(0)
+    shifted = augmented(torch.ones(50, 13230), config, rng)
+    assert shifted.abs().mean(1).min() >= 0.5

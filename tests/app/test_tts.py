@@ -70,8 +70,8 @@ def test_the_vocoder_gives_back_the_pitch():
 
 
 @pytest.mark.parametrize("model", ["tacotron", "transformer"])
-def test_train_evaluate_and_synthesize(model, cli, corpus, settings, tmp_path, deaf_recogniser):
-    qspeech.train("tts", corpus("tts"), tmp_path / "run", model=model, **settings("tts"))
+def test_train_evaluate_and_synthesize(model, cli, corpus, tmp_path, deaf_recogniser):
+    qspeech.train("tts", corpus("tts"), tmp_path / "run", **corpora.PAPERS_VOICES[model])
     found = cli("evaluate", tmp_path / "run", "--out", tmp_path / "samples", "--json")
     assert found["clips"] == 1 and found["mcd"] > 0
     assert sorted(path.suffix for path in (tmp_path / "samples").iterdir()) == [".png", ".wav"]

@@ -9,7 +9,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from qspeech_core import CircuitError
-from qspeech_layers import add_adapters, load_adapters, save_adapters
+from qspeech_layers import add_adapters, apply_control, load_adapters, save_adapters
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 SMALL |= {"intermediate_size": 16, "conv_dim": [8] * 7, "num_conv_pos_embedding_groups": 2}
@@ -70,3 +70,17 @@ def test_other_adapters_are_refused(options, cause, tmp_path):
 def test_a_name_that_matches_nothing_lists_the_layers():
     with pytest.raises(CircuitError, match=r"this model has: 0 \(Linear\)"):
         add_adapters(nn.Sequential(nn.Linear(4, 4)), "*.attention")
+
+
+def test_the_classical_control_of_adapters_also_starts_at_zero():
+    model, x = nn.Sequential(nn.Linear(8, 8)), torch.randn(3, 8)
+    before = model(x)
+    assert torch.equal(apply_control(add_adapters(model), "classical")(x), before)
+
+
+def test_an_unentangled_adapter_does_not_load_as_an_entangled_one(tmp_path):
+    save_adapters(
+        add_adapters(nn.Sequential(nn.Linear(8, 8)), control="unentangled"), tmp_path / "a"
+    )
+    with pytest.raises(CircuitError, match="control"):
+        load_adapters(add_adapters(nn.Sequential(nn.Linear(8, 8))), tmp_path / "a")

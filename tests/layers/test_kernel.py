@@ -158,3 +158,8 @@ def test_a_line_ansatz_needs_no_routing():
     circuit = get_template("efficient_su2", 5, 2).circuit
     gates, _ = get_backend(qpu="fake_fez").device.route(circuit)
     assert sum(len(gate.qubits) == 2 for gate in gates) == 8
+
+
+def test_the_linear_control_takes_arrays():
+    kernel, x = QuantumKernel(3, control="linear"), torch.rand(5, 3)
+    np.testing.assert_allclose(kernel(x.double().numpy()), kernel(x).detach(), atol=1e-6)

@@ -2,11 +2,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from qspeech_core import Noise
-from qspeech_layers import QConv1d, set_backend
+from qspeech_core import CircuitError, Noise
+from qspeech_layers import QConv1d, apply_control, set_backend
 from qspeech_models import (
     M5,
     QM5,
+    MelClassifier,
     QTacotron,
     QTransformerTTS,
     SpoofDetector,
@@ -92,3 +93,18 @@ def test_a_clip_scores_the_same_beside_a_much_longer_one(kind, large):
 def test_the_last_layer_of_a_large_encoder_is_the_normalised_one():
     model, x = SpoofDetector(encoder(), normalise=False).eval(), torch.randn(1, 2000)
     assert_close(model.features(x)[0][:, :, 0], model.encoder(x).last_hidden_state)
+
+
+def test_the_classical_control_of_the_transformer_is_its_twin():
+    control = apply_control(QTransformerTTS(9, 6, 8, heads=2, head_blocks=True), "classical").eval()
+    twin = TransformerTTS(9, 6, 8, heads=2).eval()
+    twin.load_state_dict(control.state_dict())
+    batch = *padded([torch.arange(1, 5)]), *padded([torch.randn(7, 6)])
+    torch.testing.assert_close(control(*batch).mel, twin(*batch).mel)
+
+
+def test_a_twin_refuses_what_its_quantum_model_does():
+    with pytest.raises(TypeError, match="chanels"):
+        MelClassifier(3, classical=True, chanels=128)
+    with pytest.raises(CircuitError, match="even"):
+        Tacotron(9, size=7)

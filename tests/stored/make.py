@@ -22,7 +22,7 @@ RUNS = {
     "asr": ("asr", {}),
     "spoof": ("spoof", {"encoder": "encoder"}),
     "tacotron": ("tts", {"output_blocks": True}),
-    "transformer": ("tts", {"model": "transformer", "head_blocks": True}),
+    "transformer": ("tts", corpora.TRANSFORMER_VOICE | {"head_blocks": True}),
     "duration": ("tts", corpora.DURATION_VOICE | {"phonemes": False}),
 }
 
@@ -58,7 +58,7 @@ def main():
             data, tiny = getattr(corpora, task)(Path(task)), corpora.SETTINGS[task]
             if task == "classify" and options:
                 tiny = {key: tiny[key] for key in ("epochs", "batch_size", "n_circuits")}
-            if name == "duration":
+            if name in ("duration", "transformer"):
                 tiny = {}
             run = qspeech.train(task, data, home / name, **tiny | options)
             (home / name / ".lock").unlink()

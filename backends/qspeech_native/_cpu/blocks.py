@@ -75,12 +75,14 @@ def run(
         new_buffer(starts, LANES),
         new_buffer(starts, 4),
     )
+    # Backward, the last block's result is not needed, and `ends` holds its gradient.
+    n_applied, n_undone = (len(blocks) - 1, len(blocks)) if backward else (len(blocks), 0)
     side_by_side = np.arange(LANES)
     for task in range(first, last):
         group, row = divmod(task, starts.shape[1])
         for i in range(size // LANES):
             store(states, i, load(starts[group, row], i))
-        for b in range(len(blocks) - backward):
+        for b in range(n_applied):
             old, new = states[b % kept * size :], states[(b + 1) % kept * size :]
             offsets, start = blocks[b, OFFSETS:], 0
             if b == len(blocks) - 1:
@@ -93,7 +95,7 @@ def run(
                     store(new, i + k, products[k])
                 start = next_outside(places[3], offsets[-1])
 
-        for b in range(len(blocks) * backward - 1, -1, -1):
+        for b in range(n_undone - 1, -1, -1):
             old, offsets, start = states[b * size :], blocks[b, OFFSETS:], 0
             of_new = ends[group, row] if b == len(blocks) - 1 else grads[(b + 1) % 2 * size :]
             of_old = grad_starts[group, row] if b == 0 else grads[b % 2 * size :]

@@ -14,6 +14,9 @@ FUSED, INPUT_ROTATION, CZ = map(tl.constexpr, (plan.FUSED, plan.INPUT_ROTATION, 
 WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, QUATERNION = map(
     tl.constexpr, (plan.WEIGHT, plan.WEIGHT_SCALE, plan.WEIGHT_OFFSET, plan.QUATERNION)
 )
+FLIP, SIGN, N_YS, NUMBER, PASS_WIDTH = map(
+    tl.constexpr, (plan.FLIP, plan.SIGN, plan.N_YS, plan.NUMBER, plan.PASS_WIDTH)
+)
 _ENTRIES = tl.constexpr(128)
 
 
@@ -114,8 +117,8 @@ def _pass(re, im, grad_re, grad_im, index, row, angles, inputs, stride, exists, 
 
     Also returns each state's slopes for turns about X, Y and Z, or about a rotation's own word.
     """
-    kind, number = tl.load(row), tl.load(row + 4)
-    flip, sign = tl.load(row + 1).to(tl.int32), tl.load(row + 2).to(tl.int32)
+    kind, number = tl.load(row), tl.load(row + NUMBER)
+    flip, sign = tl.load(row + FLIP).to(tl.int32), tl.load(row + SIGN).to(tl.int32)
     x = tl.zeros(exists.shape, re.dtype)
     y, z = x, x
     if kind == FUSED:
@@ -140,7 +143,9 @@ def _pass(re, im, grad_re, grad_im, index, row, angles, inputs, stride, exists, 
             cos, sin = tl.cos(half), tl.sin(half)
         else:
             cos, sin = x + tl.load(values + 4 * number), x + tl.load(values + 4 * number + 1)
-        turned_re, turned_im = _pauli(re, im, index, flip, sign, tl.load(row + 3).to(tl.int32) + 3)
+        turned_re, turned_im = _pauli(
+            re, im, index, flip, sign, tl.load(row + N_YS).to(tl.int32) + 3
+        )
         x = tl.sum(grad_re * turned_re + grad_im * turned_im, 1)
         re = cos[:, None] * re + (sin * direction)[:, None] * turned_re
         im = cos[:, None] * im + (sin * direction)[:, None] * turned_im
@@ -151,8 +156,8 @@ def _pass(re, im, grad_re, grad_im, index, row, angles, inputs, stride, exists, 
 def _term(re, im, index, terms, term):
     """The state, times one term of an observable."""
     row = terms + 4 * term
-    flip, sign = tl.load(row + 1).to(tl.int32), tl.load(row + 2).to(tl.int32)
-    return _pauli(re, im, index, flip, sign, tl.load(row + 3).to(tl.int32))
+    flip, sign = tl.load(row + FLIP).to(tl.int32), tl.load(row + SIGN).to(tl.int32)
+    return _pauli(re, im, index, flip, sign, tl.load(row + N_YS).to(tl.int32))
 
 
 @triton.jit
@@ -199,7 +204,18 @@ def rows(
     re = tl.where((index == 0) & (n_loaded == 0), 1.0, re)
     for p in range(n_passes):
         re, im, _x, _y, _z = _pass(
-            re, im, re, im, index, passes + 6 * p, angles, inputs, x_column, exists, values, 1.0
+            re,
+            im,
+            re,
+            im,
+            index,
+            passes + PASS_WIDTH * p,
+            angles,
+            inputs,
+            x_column,
+            exists,
+            values,
+            1.0,
         )
     if READS_OUTCOMES:
         places = outputs[:, None] + tl.load(outcomes + index) * (1 + READS_STATE) * y_column
@@ -236,14 +252,14 @@ def rows(
                 grad_im += of_output * tl.load(coefficients + term) * moved_im
         of_inputs = grad_x + (group * n_rows + own) * n_inputs
         for back in range(n_passes):
-            row = passes + 6 * (n_passes - 1 - back)
+            row = passes + PASS_WIDTH * (n_passes - 1 - back)
             re, im, about_x, about_y, about_z = _pass(
                 re, im, grad_re, grad_im, index, row, angles, inputs, x_column, exists, values, -1.0
             )
             grad_re, grad_im, _x, _y, _z = _pass(
                 grad_re, grad_im, re, im, index, row, angles, inputs, x_column, exists, values, -1.0
             )
-            kind, number = tl.load(row), tl.load(row + 4)
+            kind, number = tl.load(row), tl.load(row + NUMBER)
             if kind == INPUT_ROTATION:
                 # The table holds half angles, so its scale is half of the gate's.
                 add_slope(angles, number, of_inputs, 2 * about_x, exists)

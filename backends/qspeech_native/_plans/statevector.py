@@ -19,7 +19,11 @@ from .state_blocks import BLOCK_QUBITS, state_blocks, state_cost, without_phase
 from .steps import Rotation, Step, angle_table, pauli_rotations, steps
 from .targets import observable_terms, outcome_maps
 
-# A pass is (kind, flip mask, sign mask, number of Ys, its table entry or input angle, amplitudes).
+KIND, FLIP, SIGN, N_YS, NUMBER, AMPLITUDES, PASS_WIDTH = range(7)
+"""The columns of a pass. `NUMBER` is its table entry or its input angle.
+
+A term of an observable has the first four, with its output in place of the kind.
+"""
 FUSED, WEIGHT_ROTATION, INPUT_ROTATION, CZ = range(4)
 SIZE, LOADED, READS_STATE, SPREAD = range(4)
 """2ⁿ; the loaded amplitudes; 1 if the outputs are the amplitudes; and the index bits in lanes."""
@@ -173,7 +177,7 @@ class StateVector(Plan):
         self.row_arrays, self.table_arrays = planner.row_arrays(), planner.table_arrays()
         passes = self.row_arrays[0]
         self.n_passes = len(passes)
-        self._pass_sizes, self._are_cz = passes[:, -1], passes[:, 0] == CZ
+        self._pass_sizes, self._are_cz = passes[:, AMPLITUDES], passes[:, KIND] == CZ
         self.table_cost = 80.0 * len(planner.factors)
         self._layouts = list(map(self._spread_over, range(min(4, program.n_qubits) + 1)))
         self.blocks = state_blocks(steps(program, BLOCK_QUBITS), program.n_qubits)

@@ -105,7 +105,7 @@ def _fixed_transfer(kraus: bytes, size: int) -> np.ndarray:
 
 @cache
 def _paulis(size: int) -> np.ndarray:
-    words = product("IXYZ", repeat=size // 2)
+    words = product("IXYZ", repeat=size.bit_length() - 1)
     return np.array([pauli_matrix("".join(word)).ravel() for word in words])
 
 

@@ -1,5 +1,6 @@
 """How many of a layer's features the clip cuts off. Those pass no gradient back."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -13,11 +14,11 @@ from qspeech_layers import CircuitBank
 
 @dataclass(frozen=True)
 class _Watched(Template):
-    counts: list[int] = field(default_factory=lambda: [0, 0])
+    counts: Counter[str] = field(default_factory=Counter)
 
     def __call__(self, features: Tensor, clip: float | None = 3.0) -> Tensor:
-        self.counts[0] += int((features.abs() >= (clip or torch.inf)).sum())
-        self.counts[1] += features.numel()
+        self.counts["clipped"] += int((features.abs() >= (clip or torch.inf)).sum())
+        self.counts["all"] += features.numel()
         return super().__call__(features, clip)
 
 
@@ -34,5 +35,6 @@ def saturation(model: nn.Module, work: Callable[[], object]) -> dict[str, float]
         if watched:
             work()
     return {
-        name: template.counts[0] / max(1, template.counts[1]) for name, template in watched.items()
+        name: template.counts["clipped"] / max(1, template.counts["all"])
+        for name, template in watched.items()
     }

@@ -1,1 +1,1 @@
-"""Error rates, detection costs and intervals, in NumPy alone."""
+"""Error rates, detection costs, distortion and intervals."""

@@ -31,6 +31,10 @@ class EncoderConfig(Config):
     standardise: bool = False
     dropout: Fraction = 0.0
 
+    def overruled(self) -> dict[str, str]:
+        of_training = ("encoder_learning_rate", "gradient_checkpointing") if self.frozen else ()
+        return super().overruled() | dict.fromkeys(of_training, "frozen")
+
     def baselines(self) -> dict[str, dict[str, Any]]:
         """A linear probe on the same frozen features. It needs no cache that the model does not."""
         is_already_one = self.pooling == "statistics"

@@ -40,12 +40,14 @@ class Probing:
     trials: Callable[[list[Clip], list[Clip]], list[tuple[list[Clip], list[Clip]]]] = _one_trial
 
 
-def _pooled(name: str, clips: Sequence[Clip], probing: Probing) -> dict[str, np.ndarray]:
+def _pooled(
+    name: str, clips: Sequence[Clip], probing: Probing, device: Any
+) -> dict[str, np.ndarray]:
     """For each clip's key, every layer's means and deviations over time."""
     encoder, facts = load_encoder(name, "all")
     with torch.random.fork_rng([]):
         model = EncoderClassifier(1, encoder, facts["layers"], facts["normalise"], frozen=True)
-    model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    model.to(device).eval()
 
     @torch.no_grad()
     def pool(missing: Sequence[Clip]) -> Iterator[np.ndarray]:
@@ -76,13 +78,13 @@ def _error(
     return 1 - balanced_accuracy_score(truth, probe.predict(features(judge)))
 
 
-def probe_errors(name: str, splits: Splits, probing: Probing) -> list[float]:
+def probe_errors(name: str, splits: Splits, probing: Probing, device: Any) -> list[float]:
     """The probe's error for each layer from 1 on: 1 − AUC for two classes, and else 1 − UAR."""
     train, validation = (
-        stratified(splits[split], most, lambda c: c.name, lambda c: c.label)
-        for split, most in _MOST_CLIPS.items()
+        stratified(splits[split], most, lambda c: c.label) for split, most in _MOST_CLIPS.items()
     )
-    pooled, trials = _pooled(name, train + validation, probing), probing.trials(train, validation)
+    pooled = _pooled(name, train + validation, probing, device)
+    trials = probing.trials(train, validation)
 
     def of_layer(layer: int) -> float:
         def features(clips: Sequence[Clip]) -> np.ndarray:

@@ -25,7 +25,9 @@ class Pretrained:
             return
         probed = {}
         if layers == "probe":
-            errors = probed["probe_errors"] = probe_errors(name, recipe.splits, probing)
+            errors = probed["probe_errors"] = probe_errors(
+                name, recipe.splits, probing, recipe.device
+            )
             layers = (1 + int(np.argmin(errors)),)
             shown = ", ".join(f"{error:.1%}" for error in errors)
             note(f"a linear probe chose layer {layers[0]}. Its errors from layer 1 on: {shown}")

@@ -71,7 +71,8 @@ def augmented(batch: Tensor, config: WaveformConfig, rng: np.random.Generator) -
     """A random speed for each few clips, and a random shift in time and a sign for each."""
     if not (config.shift or config.speed):
         return batch
-    length, reach = batch.shape[1], round(config.shift * config.rate)
+    length = batch.shape[1]
+    reach = min(round(config.shift * config.rate), length // 2)
     result = np.zeros(batch.shape, np.float32)
     for start in range(0, len(batch), 8):
         size = round(length * (1 + config.speed * rng.uniform(-1, 1)))
@@ -122,7 +123,7 @@ def outputs_of(model: nn.Module, *batch: Any) -> Tensor:
 def check_outputs(run: Run, n_outputs: int) -> None:
     """Refuse a model of another shape, which a loss might broadcast without a word."""
     with run.use("native"), torch.no_grad():
-        found = run.model(*(part.to(run.device) for part in run.example()))
+        found = run.example_output()
     shape = tuple(found.shape) if isinstance(found, Tensor) else type(found).__name__
     if shape != (1, n_outputs):
         raise InputError(

@@ -52,7 +52,7 @@ class WaveformRecipe(Recipe):
     def _highest_hz(self) -> float:
         if self.earlier is not None and "highest_hz" in self.earlier.facts:
             return self.earlier.facts["highest_hz"]
-        clips = stratified(self.splits["train"], _SPECTRUM_CLIPS, lambda c: c.name, lambda c: "")
+        clips = stratified(self.splits["train"], _SPECTRUM_CLIPS)
         return highest_hz(self.samples(clips, None), self.config.rate)
 
     def _background(self) -> Background | None:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ...data.audio import read_clips
 from ...data.clips import Clip
-from ...errors import InputError, some
+from ...errors import some
 from ...storage.onnx import Exportable
 from ...terminal.progress import note, tracked
 from ..config import Config
@@ -98,8 +98,9 @@ class WaveformModelRun(Run):
         parts = (part.to(self.device) for part in self._batch(clips))
         inputs = dict(zip(("waveforms", "lengths"), parts, strict=False))
         module = AsExported(self.model, self.config.normalise)
-        metadata = {name: value for name, value in self.facts.items() if "encoder" not in name}
-        return Exportable(module, inputs, metadata, varies_in_length=self.facts["samples"] is None)
+        return Exportable(
+            module, inputs, self.exported_facts, varies_in_length=self.facts["samples"] is None
+        )
 
 
 class WaveformRun(WaveformModelRun):
@@ -119,8 +120,7 @@ class WaveformRun(WaveformModelRun):
         )
 
     def measure(self, clips: list[Clip], outputs: list[Any], out: Path | None) -> dict[str, Any]:
-        if not np.isfinite(outputs).all():
-            raise InputError(f"the model in {self.folder.path} gave values that are not finite")
+        self.check_finite(outputs)
         outcomes = self.outcomes(clips, np.array(outputs))
         return {name: float(v) for name, v in self.summarise(outcomes).items()} | {
             "outcomes": outcomes
