@@ -15,7 +15,14 @@ SETTINGS = {
     # A steady tone is its band's mean, which centring would take away.
     "classify": {"epochs": 12, "batch_size": 8, "centre": False, **_TINY_MEL},
     "keywords": {"epochs": 25, "batch_size": 8, "keywords": "low,high", **_TINY_MEL},
-    "asr": {"epochs": 30, "batch_size": 4, "learning_rate": 0.02, "rate": 8000, **_TINY_MEL},
+    "asr": {
+        "epochs": 30,
+        "batch_size": 4,
+        "learning_rate": 0.02,
+        "rate": 8000,
+        "centre": False,
+        **_TINY_MEL,
+    },
     "spoof": {
         "epochs": 15,
         "batch_size": 8,

@@ -18,7 +18,13 @@ _ON_A_LAPTOP = {
     **{"rate": 16000, "lowest_hz": 80, "highest_hz": 7600, "phonemes": True},
     **{"batch_size": 16, "learning_rate": 3e-3, "envelope_loss": 1.0},
 }
-_DURATION = _ON_A_LAPTOP | {"size": 192, "n_circuits": 24, "dropout": 0.1, "epochs": 30}
+_DURATION = _ON_A_LAPTOP | {
+    "size": 192,
+    "n_circuits": 24,
+    "dropout": 0.3,
+    "weight_decay": 0.15,
+    "epochs": 50,
+}
 _FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
     "duration": {"default": _DURATION, "laptop": _DURATION},
     "transformer": {

@@ -74,7 +74,9 @@ def test_the_probe_finds_the_layer_that_tells_new_clips_apart(monkeypatch):
         pooled[clip.name][1, number % 3] += 9 * (number < 150)
     monkeypatch.setattr(probing, "_pooled", lambda *_: pooled)
     splits = {"train": clips[:150], "validation": clips[150:]}
-    first, second, third = probing.probe_errors("", splits, probing.Probing(None, lambda c: c.name))
+    first, second, third = probing.probe_errors(
+        "", splits, probing.Probing(None, lambda c: c.name), "cpu"
+    )
     assert second < 0.05 and min(first, third) > 0.5
 
 
