@@ -16,7 +16,7 @@ SETTINGS = {
     "classify": {"epochs": 12, "batch_size": 8, "centre": False, **_TINY_MEL},
     "keywords": {"epochs": 25, "batch_size": 8, "keywords": "low,high", **_TINY_MEL},
     "asr": {
-        "epochs": 30,
+        "epochs": 50,
         "batch_size": 4,
         "learning_rate": 0.02,
         "rate": 8000,
