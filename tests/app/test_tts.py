@@ -110,7 +110,7 @@ def test_decoding_ends_and_says_when_it_hit_its_cap(trained, capsys):
     run.model.to_stop.bias.data.fill_(-99)
     speech = run.synthesize("low")
     # The cap is a second, and a fifth of one for each letter and for the start and the end.
-    assert not speech.stopped and len(speech.samples) <= 2 * speech.rate
+    assert not speech.stopped and len(speech.samples) == 2 * speech.rate
     assert "hit its cap" in capsys.readouterr().err
     run.model.to_stop.bias.data.fill_(99)
     assert run.synthesize("low").stopped
