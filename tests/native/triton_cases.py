@@ -22,6 +22,7 @@ PROGRAMS = [
     lower(AMPLITUDES.measuring(Measurement.state())),
     lower(get_template("transfer", 10).circuit.measuring(Measurement(["X9 Y0", "Z4"]))),
     lower(Circuit.from_gates(1, [Gate("h", [0])], Measurement(["X0"])), Noise()),
+    lower(get_template("transfer", 6).circuit.measuring(Measurement.probabilities([0, 5]))),
 ]
 
 

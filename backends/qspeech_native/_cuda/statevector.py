@@ -17,7 +17,7 @@ WEIGHT, WEIGHT_SCALE, WEIGHT_OFFSET, QUATERNION = map(
 FLIP, SIGN, N_YS, NUMBER, PASS_WIDTH = map(
     tl.constexpr, (plan.FLIP, plan.SIGN, plan.N_YS, plan.NUMBER, plan.PASS_WIDTH)
 )
-_ENTRIES = tl.constexpr(128)
+_ENTRIES, _WARP = tl.constexpr(128), tl.constexpr(32)
 
 
 @triton.jit
@@ -94,18 +94,37 @@ def _parity(bits):
 
 
 @triton.jit
-def _flipped(re, im, index, flip):
+def _partners(values, flip, LENGTH: tl.constexpr):
+    """The values in runs of `LENGTH`, each swapped with its partner in the run."""
+    runs = tl.reshape(values, (values.numel // LENGTH, LENGTH))
+    partner = tl.broadcast_to(tl.arange(0, LENGTH)[None, :] ^ flip, runs.shape)
+    return tl.gather(runs, partner, 1)
+
+
+@triton.jit
+def _part_flipped(part, flip):
+    """The low bits and then the high ones, since a gather's code grows with its length squared."""
+    SIZE: tl.constexpr = part.shape[1]
+    LOW: tl.constexpr = min(SIZE, _WARP)
+    moved = _partners(part, flip % LOW, LOW)
+    if SIZE > LOW:
+        moved = _partners(tl.trans(moved), flip // LOW, SIZE // LOW)
+        moved = tl.trans(tl.reshape(moved, (LOW, part.numel // LOW)))
+    return tl.reshape(moved, part.shape)
+
+
+@triton.jit
+def _flipped(re, im, flip):
     """Each amplitude's partner."""
     if flip != 0:
-        partner = tl.broadcast_to(index ^ flip, re.shape)
-        re, im = tl.gather(re, partner, 1), tl.gather(im, partner, 1)
+        re, im = _part_flipped(re, flip), _part_flipped(im, flip)
     return re, im
 
 
 @triton.jit
 def _pauli(re, im, index, flip, sign, quarter_turns):
     """iᵏ·P applied to the state, where k plus the number of Ys in P is `quarter_turns`."""
-    re, im = _flipped(re, im, index, flip)
+    re, im = _flipped(re, im, flip)
     side = 1 - ((2 * _parity((index ^ flip) & sign) + quarter_turns) & 2)
     is_odd = (quarter_turns & 1) == 1
     return tl.where(is_odd, -im, re) * side, tl.where(is_odd, re, im) * side
@@ -126,7 +145,7 @@ def _pass(re, im, grad_re, grad_im, index, row, angles, inputs, stride, exists, 
         q0, q1 = tl.load(entry), tl.load(entry + 1) * direction
         q2, q3 = tl.load(entry + 2) * direction, tl.load(entry + 3) * direction
         side = 1 - 2 * _parity(index & sign)
-        other_re, other_im = _flipped(re, im, index, flip)
+        other_re, other_im = _flipped(re, im, flip)
         x = tl.sum(grad_re * other_im - grad_im * other_re, 1)
         y = -tl.sum((grad_re * other_re + grad_im * other_im) * side, 1)
         z = tl.sum((grad_re * im - grad_im * re) * side, 1)
