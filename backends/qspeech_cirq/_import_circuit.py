@@ -1,15 +1,13 @@
 """The importer of Cirq's circuits."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import cirq
 import numpy as np
-import torch
-from torch import Tensor
 
-from qspeech_core import Circuit, CircuitError, Imported, Input, Measurement, assign_roles
+from qspeech_core import CircuitError, Imported, Measurement, assign_roles
 
 from ._import_gates import GateReader
 
@@ -46,23 +44,16 @@ def import_cirq(
     read = [reader.qubit[qubit] for qubit in measured]
     terms = [_terms(each, reader.qubit) for each in sums]
     measurement = Measurement(terms) if terms else Measurement.probabilities(read)
-    n_inputs = sum(isinstance(role, Input) for role in roles.values())
-    sizes = {"n_inputs": n_inputs, "n_weights": len(roles) - n_inputs}
 
-    def outputs(values: Sequence[float]) -> Any:
-        bound = cirq.resolve_parameters(
-            cirq.Circuit(operations), dict(zip(roles, values, strict=True))
-        )
+    def outputs(named: dict[str, float]) -> Any:
+        bound = cirq.resolve_parameters(cirq.Circuit(operations), named)
         state = bound.final_state_vector(qubit_order=qubits, dtype=np.complex128)
         if sums:
             return [each.expectation_from_state_vector(state, reader.qubit).real for each in sums]
         by_qubit = np.abs(state.reshape([2] * len(qubits))) ** 2
         return np.moveaxis(by_qubit, read, range(len(read))).reshape(2 ** len(read), -1).sum(1)
 
-    def evaluate(x: Tensor, w: Tensor) -> Tensor:
-        return torch.tensor(np.array([outputs(row + w.tolist()) for row in x.tolist()]))
-
-    return Imported(Circuit.from_gates(len(qubits), gates, measurement, **sizes), evaluate)
+    return Imported.row_by_row(len(qubits), gates, measurement, roles, outputs)
 
 
 def _natural(name: str) -> list[Any]:

@@ -1,17 +1,15 @@
 """The importer of Qiskit's circuits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import torch
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import SparsePauliOp, Statevector
 from qiskit.transpiler.passes import UnrollForLoops
-from torch import Tensor
 
-from qspeech_core import Circuit, CircuitError, Imported, Input, Measurement, assign_roles
+from qspeech_core import CircuitError, Imported, Measurement, assign_roles
 
 from ._import_gates import GateReader, as_pauli_sum
 
@@ -49,11 +47,8 @@ def imported(source: Any, roles: dict[str, Any], observables: Any) -> Imported:
     else:
         operators = _operators(observables, n_qubits)
         measurement = Measurement(map(_terms, operators))
-    n_inputs = sum(isinstance(role, Input) for role in roles.values())
-    sizes = {"n_inputs": n_inputs, "n_weights": len(roles) - n_inputs}
 
-    def outputs(values: Sequence[float]) -> Any:
-        named = dict(zip(roles, values, strict=True))
+    def outputs(named: dict[str, float]) -> Any:
         state = Statevector(
             unitary.assign_parameters({p: named[p.name] for p in unitary.parameters})
         )
@@ -61,10 +56,7 @@ def imported(source: Any, roles: dict[str, Any], observables: Any) -> Imported:
             return state.probabilities(measured)
         return [state.expectation_value(operator).real for operator in operators]
 
-    def evaluate(x: Tensor, w: Tensor) -> Tensor:
-        return torch.tensor(np.array([outputs(row + w.tolist()) for row in x.tolist()]))
-
-    return Imported(Circuit.from_gates(n_qubits, gates, measurement, **sizes), evaluate)
+    return Imported.row_by_row(n_qubits, gates, measurement, roles, outputs)
 
 
 def _without_final_measurements(circuit: Any) -> tuple[Any, list[int]]:

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from .._errors import CircuitError
 from .._ir.angles import Input, Parameter, Weight
 from .._ir.circuit import Circuit
+from .._ir.measurement import Measurement
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,28 @@ class Imported:
     evaluate: Callable[[Tensor, Tensor], Tensor]
     needs_unit_inputs: bool = False
     layer: LayerForm | None = None
+
+    @classmethod
+    def row_by_row(
+        cls,
+        n_qubits: int,
+        gates: Iterable[Any],
+        measurement: Measurement,
+        roles: dict[str, Parameter],
+        outputs: Callable[[dict[str, float]], ArrayLike],
+    ) -> Self:
+        """For a library that runs one row at a time.
+
+        `roles` is from `assign_roles`, and `outputs` takes a value for each of its names.
+        """
+        n_inputs = sum(isinstance(role, Input) for role in roles.values())
+        sizes = {"n_inputs": n_inputs, "n_weights": len(roles) - n_inputs}
+
+        def evaluate(x: Tensor, w: Tensor) -> Tensor:
+            rows = (dict(zip(roles, row + w.tolist(), strict=True)) for row in x.tolist())
+            return torch.tensor(np.array(list(map(outputs, rows))))
+
+        return cls(Circuit.from_gates(n_qubits, gates, measurement, **sizes), evaluate)
 
 
 def _names(role: str, given: Iterable[Any] | None) -> list[str] | None:

@@ -40,13 +40,13 @@ class Spsa(ParameterShift):
         return f"{self.inner.explain(groups, rows)}, with SPSA gradients"
 
     def gradients(
-        self, x: Tensor, w: Tensor, grad: Tensor, wanted: tuple[bool, ...]
+        self, x: Tensor, w: Tensor, grad: Tensor, wants_x: bool, wants_w: bool
     ) -> tuple[Tensor | None, Tensor | None]:
         groups, rows = x.shape[:2]
         at = x, w[:, None].expand(-1, rows, -1)
         signs = [
             (2 * torch.randint_like(angles, 2) - 1) * is_wanted
-            for angles, is_wanted in zip(at, wanted, strict=False)
+            for angles, is_wanted in zip(at, (wants_x, wants_w), strict=True)
         ]
         steps = x.new_tensor([[SPSA_STEP], [-SPSA_STEP]])
         moved_x, moved_w = (
@@ -57,4 +57,4 @@ class Spsa(ParameterShift):
         up, down = y.reshape(groups, rows, 2, grad.shape[-1]).unbind(2)
         slopes = ((up - down) * grad).sum(-1, keepdim=True) / (2 * math.sin(SPSA_STEP))
         of_inputs, of_weights = (slopes * sign for sign in signs)
-        return of_inputs if wanted[0] else None, of_weights.sum(1) if wanted[1] else None
+        return of_inputs if wants_x else None, of_weights.sum(1) if wants_w else None

@@ -100,21 +100,21 @@ class ParameterShift(Wrapper):
         return _Shifted.apply(*angles, self)
 
     def gradients(
-        self, x: Tensor, w: Tensor, grad: Tensor, wanted: tuple[bool, ...]
+        self, x: Tensor, w: Tensor, grad: Tensor, wants_x: bool, wants_w: bool
     ) -> tuple[Tensor | None, Tensor | None]:
         (groups, rows), outputs = x.shape[:2], grad.shape[-1]
         x_shifts, x_terms = (table.to(x) for table in self._rules[0])
         w_shifts, w_terms = (table.to(w) for table in self._rules[1])
-        x_count, w_count = len(x_shifts) * wanted[0], len(w_shifts) * wanted[1]
+        x_count, w_count = len(x_shifts) * wants_x, len(w_shifts) * wants_w
         self.backend.experiments.require(
             self.usage(groups, rows * x_count) + self.usage(groups * w_count, rows)
         )
         grad_x = grad_w = None
-        if wanted[0]:
+        if wants_x:
             y = self._at_shifted_inputs((x[:, :, None] + x_shifts).flatten(1, 2), w)
             y = y.reshape(groups, rows, x_count, outputs)
             grad_x = torch.einsum("grso,gro->grs", y, grad) @ x_terms
-        if wanted[1]:
+        if wants_w:
             shifted = (w[:, None] + w_shifts).flatten(0, 1)
             y = self.inner.forward(x.repeat_interleave(w_count, 0), shifted)
             y = y.reshape(groups, w_count, rows, outputs)
@@ -132,4 +132,5 @@ class _Shifted(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return *ctx.shift.gradients(*ctx.saved_tensors, grad, ctx.needs_input_grad), None
+        wants_x, wants_w, _ = ctx.needs_input_grad
+        return *ctx.shift.gradients(*ctx.saved_tensors, grad, wants_x, wants_w), None
