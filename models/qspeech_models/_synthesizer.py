@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ._padding import valid_steps
+from ._pointer import Pointer
 
 Decode = Callable[[Tensor], tuple[Tensor, Tensor]]
 """From the next input frames (batch, steps, n_mels) to the decoder's states and its attention."""
@@ -47,6 +48,7 @@ class Synthesizer(nn.Module, ABC):
         self.n_mels, self.reduction = n_mels, reduction
         self.to_frames = nn.Linear(state_size, reduction * n_mels)
         self.to_stop = nn.Linear(state_size, 1)
+        self.pointer: Pointer | None = None
 
     @abstractmethod
     def decoder(self, symbols: Tensor, lengths: Tensor) -> Decode:
@@ -63,7 +65,12 @@ class Synthesizer(nn.Module, ABC):
         return Spectrograms(mel, coarse * valid, lengths, self.to_stop(states)[..., 0], attention)
 
     def forward(
-        self, symbols: Tensor, symbol_lengths: Tensor, mel: Tensor, mel_lengths: Tensor
+        self,
+        symbols: Tensor,
+        symbol_lengths: Tensor,
+        mel: Tensor,
+        mel_lengths: Tensor,
+        durations: Tensor | None = None,
     ) -> Spectrograms:
         """Predict each step from the true frames before it.
 
@@ -72,9 +79,15 @@ class Synthesizer(nn.Module, ABC):
             symbol_lengths: (batch,).
             mel: (batch, frames, n_mels). The result is padded to a multiple of `reduction`.
             mel_lengths: (batch,).
+            durations: For a `monotonic` model, each symbol's frames. They replace its own choices.
         """
         previous = functional.pad(mel, (0, 0, 1, 0))[:, : mel.shape[1] : self.reduction]
-        return self._finish(*self.decoder(symbols, symbol_lengths)(previous), mel_lengths)
+        known = {} if durations is None else {"durations": durations}
+        decode = self.decoder(symbols, symbol_lengths, **known)
+        if self.pointer is None or known:
+            return self._finish(*decode(previous), mel_lengths)
+        states, attentions = zip(*map(decode, previous.split(1, 1)), strict=True)
+        return self._finish(torch.cat(states, 1), torch.cat(attentions, 2), mel_lengths)
 
     def infer(
         self,

@@ -12,6 +12,7 @@ from qspeech_layers import QGRUCell, QuantumOptions, with_one_backend
 
 from ._cbhg import CBHG
 from ._padding import check_even, valid_steps
+from ._pointer import Pointer, Track
 from ._synthesizer import Decode, Synthesizer, prenet
 
 _LOCATION_REACH = 7
@@ -67,6 +68,7 @@ class Tacotron(Synthesizer):
         location: Whether attention sees its own past, which keeps it from skipping or repeating.
         dropout: In the pre-nets.
         cell: Makes the three GRU cells of the decoder.
+        monotonic: Whether attention chooses one symbol for each frame, in order.
     """
 
     def __init__(
@@ -79,6 +81,7 @@ class Tacotron(Synthesizer):
         location: bool = True,
         dropout: float = 0.5,
         cell: Callable[[int, int], nn.Module] = nn.GRUCell,
+        monotonic: bool = False,
     ) -> None:
         super().__init__(n_mels, reduction, 2 * size)
         check_even(size)
@@ -93,12 +96,15 @@ class Tacotron(Synthesizer):
         self.decoder_cells = nn.ModuleList(cell(size, size) for _ in range(2))
         self.postnet = CBHG(n_mels, half, max(1, kernels // 2), size)
         self.to_correction = nn.Linear(size, n_mels)
+        self.pointer = Pointer(size, reduction) if monotonic else None
 
-    def decoder(self, symbols: Tensor, lengths: Tensor) -> Decode:
+    def decoder(self, symbols: Tensor, lengths: Tensor, durations: Tensor | None = None) -> Decode:
         memory = self.encoder(self.encoder_prenet(self.embedding(symbols)), lengths)
         keys = self.attention.key(memory)
         last = total = memory.new_zeros(symbols.shape)
-        hidden = last.masked_fill(~valid_steps(lengths, symbols.shape[1]), -torch.inf)
+        valid = valid_steps(lengths, symbols.shape[1])
+        hidden = last.masked_fill(~valid, -torch.inf)
+        track = self.pointer and Track(self.pointer, memory, valid, durations)
         attend, *cells = map(_stepper, [self.attention_cell, *self.decoder_cells])
         context = torch.zeros_like(memory[:, 0])
         states = [context] * 3
@@ -107,16 +113,22 @@ class Tacotron(Synthesizer):
             nonlocal context, last, total
             outputs, weights = [], []
             for frame in self.decoder_prenet(frames).unbind(1):
+                if track:
+                    context = context + track.so_far(1)[:, 0]
                 query, states[0] = attend(torch.cat([frame, context], -1), states[0])
                 last = self.attention(query, keys, hidden, last, total)
                 total, context = total + last, torch.bmm(last[:, None], memory)[:, 0]
+                attention = last[:, None, None]
+                if track:
+                    chosen, attention = track.advance(query[:, None], attention)
+                    context = context + chosen[:, 0]
                 value = self.to_decoder(torch.cat([query, context], -1))
                 for place, cell in enumerate(cells, 1):
                     output, states[place] = cell(value, states[place])
                     value = value + output
                 outputs.append(torch.cat([value, context], -1))
-                weights.append(last)
-            return torch.stack(outputs, 1), torch.stack(weights, 1)[:, None]
+                weights.append(attention)
+            return torch.stack(outputs, 1), torch.cat(weights, 2)
 
         return decode
 
@@ -143,7 +155,10 @@ class QTacotron(Tacotron):
         location: bool = True,
         dropout: float = 0.5,
         output_blocks: bool = True,
+        monotonic: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
         cell = partial(QGRUCell, output_blocks=output_blocks, **with_one_backend(options))
-        super().__init__(n_symbols, n_mels, size, reduction, kernels, location, dropout, cell)
+        super().__init__(
+            n_symbols, n_mels, size, reduction, kernels, location, dropout, cell, monotonic
+        )

@@ -12,6 +12,7 @@ from torch.nn import functional
 from qspeech_layers import BlockAttention, QAttention, QuantumOptions, with_one_backend
 
 from ._padding import ConvNorm, check_even, valid_steps
+from ._pointer import Pointer, Track
 from ._synthesizer import Decode, Synthesizer, prenet
 
 _DROPOUT = 0.1
@@ -92,6 +93,7 @@ class TransformerTTS(Synthesizer):
         heads: Attention heads.
         dropout: In the decoder's pre-net.
         attention: Makes an attention layer from the size and the number of heads.
+        monotonic: Whether the first layer's attention chooses one symbol for each frame, in order.
     """
 
     def __init__(
@@ -104,6 +106,7 @@ class TransformerTTS(Synthesizer):
         heads: int = 8,
         dropout: float = 0.5,
         attention: Callable[[int, int], BlockAttention] = BlockAttention,
+        monotonic: bool = False,
     ) -> None:
         super().__init__(n_mels, reduction, size)
         check_even(size)
@@ -118,8 +121,9 @@ class TransformerTTS(Synthesizer):
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(size), nn.LayerNorm(size)
         widths = [n_mels, *[size // 2] * 4, n_mels]
         self.postnet = nn.ModuleList(ConvNorm(a, b, 5) for a, b in pairwise(widths))
+        self.pointer = Pointer(size, reduction) if monotonic else None
 
-    def decoder(self, symbols: Tensor, lengths: Tensor) -> Decode:
+    def decoder(self, symbols: Tensor, lengths: Tensor, durations: Tensor | None = None) -> Decode:
         valid, text = valid_steps(lengths, symbols.shape[1]), self.embedding(symbols).mT
         for conv in self.encoder_prenet:
             text = functional.dropout(conv(text, valid).relu(), _DROPOUT, self.training)
@@ -129,17 +133,24 @@ class TransformerTTS(Synthesizer):
             text = layer.encode(text, padding)
         text = self.encoder_norm(text)
         layers = [layer.decoder(text, padding) for layer in cast(list[_Layer], self.decoder_layers)]
+        track = self.pointer and Track(self.pointer, text, valid, durations)
         done = 0
 
         def decode(frames: Tensor) -> tuple[Tensor, Tensor]:
             nonlocal done
             values = self.decoder_positions(self.to_decoder(self.decoder_prenet(frames)), done)
             done += frames.shape[1]
+            if track:
+                values = values + track.so_far(frames.shape[1])
             attention = []
             for layer in layers:
                 values, weights = layer(values)
-                # These heads are guided along the text. The others are free to look elsewhere.
-                attention.append(weights[:, :2])
+                if not track:
+                    # These heads are guided along the text. The others are free to look elsewhere.
+                    attention.append(weights[:, :2])
+                elif layer is layers[0]:
+                    chosen, chances = track.advance(values, weights)
+                    values, attention = values + chosen, [chances]
             return self.decoder_norm(values), torch.cat(attention, 1)
 
         return decode
@@ -174,7 +185,10 @@ class QTransformerTTS(TransformerTTS):
         heads: int = 8,
         dropout: float = 0.5,
         head_blocks: bool = False,
+        monotonic: bool = False,
         **options: Unpack[QuantumOptions],
     ) -> None:
         attention = partial(_CachedQAttention, head_blocks=head_blocks, **with_one_backend(options))
-        super().__init__(n_symbols, n_mels, size, reduction, layers, heads, dropout, attention)
+        super().__init__(
+            n_symbols, n_mels, size, reduction, layers, heads, dropout, attention, monotonic
+        )

@@ -37,14 +37,20 @@ _FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
             "stop_loss": 0.05,
         },
         "small": _TRANSFORMER | {"epochs": 60},
-        "laptop": _TRANSFORMER | {"guided_attention": 0.0, "epochs": 50},
+        "laptop": {"stop_loss": 0.05, "layers": 3},
     },
 }
 _SMALL = {"size": 128, "kernels": 4, "reduction": 4, "epochs": 30}
+_ALIGNED = {
+    "guided_attention": 0.0,
+    "aligned_attention": 0.3,
+    "monotonic": True,
+    "frame_dropout": 0.5,
+}
 _OF_ATTENTION = ("guided_attention", "aligned_attention", "stop_loss", "frame_dropout")
 _OF_TACOTRON = ("kernels", "location", "output_blocks")
 _OF_TRANSFORMER = ("layers", "heads", "head_blocks")
-_OF_PAPERS_MODELS = (*_OF_TACOTRON, *_OF_TRANSFORMER)
+_OF_PAPERS_MODELS = (*_OF_TACOTRON, *_OF_TRANSFORMER, "monotonic")
 DURATION_SETTINGS = ("size", "dropout", "encoder_blocks", "decoder_blocks")
 
 
@@ -60,7 +66,7 @@ class TtsConfig(Config):
             "guided_attention": 0.0,
         },
         "small": _SMALL | {"rate": 16000, "batch_size": 16, "learning_rate": 3e-3},
-        "laptop": _SMALL | _ON_A_LAPTOP | {"guided_attention": 0.0, "aligned_attention": 0.3},
+        "laptop": _SMALL | _ON_A_LAPTOP | _ALIGNED,
     }
 
     only_quantum = (*LAYER_OPTIONS, "output_blocks", "head_blocks")
@@ -101,6 +107,7 @@ class TtsConfig(Config):
     layers: Count = 2
     heads: Count = 4
     head_blocks: bool = False
+    monotonic: bool = False
     encoder_blocks: Annotated[int, Field(ge=1, le=100)] = 4
     decoder_blocks: Annotated[int, Field(ge=1, le=100)] = 3
 
@@ -108,6 +115,14 @@ class TtsConfig(Config):
     def _has_bands(self) -> Self:
         if self.lowest_hz >= min(self.highest_hz, self.rate / 2):
             raise ValueError("lowest_hz must be below highest_hz, and below half the rate")
+        return self
+
+    @model_validator(mode="after")
+    def _learns_its_choices(self) -> Self:
+        if self.monotonic and not self.aligned_attention:
+            raise ValueError(
+                "monotonic attention learns from the aligner, so give aligned_attention above 0"
+            )
         return self
 
     @classmethod

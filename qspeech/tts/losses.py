@@ -65,13 +65,26 @@ def symbol_shares(durations: Tensor, steps: int, reduction: int) -> Tensor:
     return (ends - step).clamp(0, 1) - (starts - step).clamp(0, 1)
 
 
+def _surprise(attention: Tensor, durations: Tensor, reduction: int, by_frame: bool) -> Tensor:
+    """Each step's cross-entropy between its attention and the aligner's durations."""
+    steps = attention.shape[2]
+    if by_frame:
+        of_frames = symbol_shares(durations, steps * reduction, 1)
+        wanted = of_frames.unflatten(1, (steps, reduction)).transpose(1, 2)
+    else:
+        wanted = symbol_shares(durations, steps, reduction)[:, None]
+    return -(wanted * (attention.float() + 1e-6).log()).sum(-1).mean(1)
+
+
 def of_attention_voice(model: nn.Module, batch: Batch, config: TtsConfig) -> dict[str, Tensor]:
     past = batch.mel
     if model.training and config.frame_dropout:
         # Single frames are hidden, and now and then a clip's whole past.
         past = past * (torch.rand_like(past[..., :1]) > config.frame_dropout)
         past = past * (torch.rand_like(past[:, :1, :1]) > config.frame_dropout / 3)
-    speech: Spectrograms = model(batch.symbols, batch.n_symbols, past, batch.n_frames)
+    is_monotonic = model.pointer is not None
+    known = [batch.durations] if is_monotonic else []
+    speech: Spectrograms = model(batch.symbols, batch.n_symbols, past, batch.n_frames, *known)
     coarse, fine = _mel_error(speech.coarse, batch), _mel_error(speech.mel, batch)
     steps, logits = batch.n_frames // config.reduction, speech.stop.float()
     last = (~valid_steps(steps - 1, logits.shape[1])).float()
@@ -85,8 +98,7 @@ def of_attention_voice(model: nn.Module, batch: Batch, config: TtsConfig) -> dic
         both = envelope_error(speech.coarse, batch) + envelope_error(speech.mel, batch)
         loss = loss + config.envelope_loss * both
     if config.aligned_attention:
-        wanted = symbol_shares(batch.durations, logits.shape[1], config.reduction)
-        surprise = -(wanted * (speech.attention.float() + 1e-6).log().mean(1)).sum(-1)
+        surprise = _surprise(speech.attention, batch.durations, config.reduction, is_monotonic)
         loss = loss + config.aligned_attention * _over_steps(surprise, steps)
     return {"loss": loss, "mel": fine}
 

@@ -17,12 +17,14 @@ def duration(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) 
 def tacotron(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) -> nn.Module:
     own = config.size, config.reduction, config.kernels, config.location, config.dropout
     if config.classical:
-        return Tacotron(n_symbols, n_outputs, *own)
-    return QTacotron(n_symbols, n_outputs, *own, output_blocks=config.output_blocks, **quantum)
+        return Tacotron(n_symbols, n_outputs, *own, monotonic=config.monotonic)
+    return QTacotron(n_symbols, n_outputs, *own, config.output_blocks, config.monotonic, **quantum)
 
 
 def transformer(n_outputs: int, n_symbols: int, config: TtsConfig, **quantum: Any) -> nn.Module:
     own = config.size, config.reduction, config.layers, config.heads, config.dropout
     if config.classical:
-        return TransformerTTS(n_symbols, n_outputs, *own)
-    return QTransformerTTS(n_symbols, n_outputs, *own, head_blocks=config.head_blocks, **quantum)
+        return TransformerTTS(n_symbols, n_outputs, *own, monotonic=config.monotonic)
+    return QTransformerTTS(
+        n_symbols, n_outputs, *own, config.head_blocks, config.monotonic, **quantum
+    )

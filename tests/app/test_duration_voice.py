@@ -192,7 +192,7 @@ def test_a_transcript_that_cannot_fit_its_clip_is_named(tmp_path):
 
 @pytest.mark.parametrize("model", ["tacotron", "transformer"])
 def test_the_papers_models_learn_the_aligners_attention(model, corpus, tmp_path):
-    options = corpora.PAPERS_VOICES[model] | {"preset": "laptop", "epochs": 1}
+    options = corpora.PAPERS_VOICES[model] | {"preset": "laptop", "epochs": 1, "monotonic": False}
     plain, aligned = (
         qspeech.train(
             "tts", corpus("tts"), tmp_path / str(weight), **options, aligned_attention=weight
@@ -205,6 +205,17 @@ def test_the_papers_models_learn_the_aligners_attention(model, corpus, tmp_path)
     assert "ˈ" in aligned.alphabet.symbols
     with pytest.raises(InputError, match="no control of speed"):
         aligned.synthesize("low", speed=2)
+
+
+@pytest.mark.parametrize("model", ["tacotron", "transformer"])
+def test_monotonic_attention_learns_from_the_aligner_and_never_goes_back(model, corpus, tmp_path):
+    options = corpora.PAPERS_VOICES[model] | {"preset": "laptop", "epochs": 2}
+    with pytest.raises(InputError, match="give aligned_attention above 0"):
+        qspeech.train("tts", corpus("tts"), tmp_path / "run", **options, aligned_attention=0)
+    qspeech.train("tts", corpus("tts"), tmp_path / "run", **options)
+    (said,) = qspeech.load(tmp_path / "run").synthesize("low high low high").utterances
+    first_open = (said.alignment > 0).argmax(1)
+    assert (np.diff(first_open) >= 0).all() and first_open[-1] > 0
 
 
 def test_griffin_lim_is_as_good_as_torchaudios():

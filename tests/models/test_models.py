@@ -22,7 +22,10 @@ SYNTHESIZERS = {
     "QTacotron": lambda: QTacotron(9, 6, 8, 2, 4),
     "TransformerTTS": lambda: TransformerTTS(9, 6, 8, 2, heads=2),
     "QTransformerTTS": lambda: QTransformerTTS(9, 6, 8, 2, heads=2, head_blocks=True),
+    "monotonic QTacotron": lambda: QTacotron(9, 6, 8, 2, 4, monotonic=True),
+    "monotonic QTransformerTTS": lambda: QTransformerTTS(9, 6, 8, 2, heads=2, monotonic=True),
 }
+MONOTONIC = [name for name in SYNTHESIZERS if "monotonic" in name]
 TEXTS = [torch.tensor([3, 4, 5]), torch.tensor([8, 2, 2, 7, 6, 5, 1])]
 
 
@@ -67,6 +70,24 @@ def test_a_sentence_is_the_same_alone_and_in_a_padded_batch(name):
     assert together.lengths.tolist() == [6, 14]
     assert_close(together.mel[:1, :6], alone.mel)
     assert not together.mel[0, 6:].any() and not together.attention[0, ..., 3:].any()
+
+
+@pytest.mark.parametrize("name", MONOTONIC)
+@torch.no_grad()
+def test_a_monotonic_voice_is_trained_on_what_it_does_when_it_speaks(name):
+    model, text = in_use(name), padded([torch.randint(1, 9, (n,)) for n in (30, 90)])
+    free, _ = model.infer(*text, 12, until_cap=True)
+    medians = (free.attention.cumsum(-1) < 0.5).sum(-1).mT.flatten(1)
+    places = medians.cummax(1).values
+    assert places[0].max() < 30 and len(places[1].unique()) > 3
+    durations = torch.stack([torch.bincount(row, minlength=90) for row in places])
+    assert_close(model(*text, free.coarse, free.lengths, durations), free)
+    assert not torch.allclose(
+        model(*text, free.coarse, free.lengths, durations.roll(1, 1)).mel, free.mel
+    )
+    # No step may look behind the symbol on which the one before it ended.
+    behind = torch.arange(90) < places[:, 1:-1:2, None]
+    assert not (free.attention[:, :, 1:] * behind[:, None]).any()
 
 
 @pytest.mark.parametrize("name", ["QTacotron", "QTransformerTTS"])

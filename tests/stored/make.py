@@ -13,6 +13,7 @@ import qspeech
 from qspeech.storage.folder import FORMAT
 from tests import corpora
 
+MONOTONIC = {"monotonic": True, "aligned_attention": 0.3}
 RUNS = {
     "commands": ("commands", {}),
     "classify": ("classify", {"model": "qm5"}),
@@ -24,6 +25,8 @@ RUNS = {
     "tacotron": ("tts", {"output_blocks": True}),
     "transformer": ("tts", corpora.TRANSFORMER_VOICE | {"head_blocks": True}),
     "duration": ("tts", corpora.DURATION_VOICE | {"phonemes": False}),
+    "monotonic-tacotron": ("tts", MONOTONIC),
+    "monotonic-transformer": ("tts", corpora.TRANSFORMER_VOICE | MONOTONIC),
 }
 
 
@@ -58,7 +61,7 @@ def main():
             data, tiny = getattr(corpora, task)(Path(task)), corpora.SETTINGS[task]
             if task == "classify" and options:
                 tiny = {key: tiny[key] for key in ("epochs", "batch_size", "n_circuits")}
-            if name in ("duration", "transformer"):
+            if task == "tts" and "model" in options:
                 tiny = {}
             run = qspeech.train(task, data, home / name, **tiny | options)
             (home / name / ".lock").unlink()

@@ -1,0 +1,82 @@
+"""Hard monotonic attention: each frame speaks one symbol, and no frame goes back in the text.
+
+A decoder that is unsure when a sound ends predicts a blend of two sounds, and short consonants
+vanish. With a pointer it first decides, and then makes the frames of that decision. In training,
+known durations decide for it, so it learns sharp frames.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_REACH = 12
+"""Advances of this many symbols or more in one step share one score."""
+_MEMORY = 32
+"""The most frames for which the decoder is told how long it has held a symbol."""
+_NONE = -1
+
+
+def symbols_of_frames(durations: Tensor, frames: int) -> Tensor:
+    """Each frame's place in its text, (batch, frames). The last place fills any padding."""
+    ends = durations.cumsum(1)
+    times = torch.arange(frames, device=ends.device).minimum(ends[:, -1:] - 1)
+    return torch.searchsorted(ends, times, right=True)
+
+
+class Pointer(nn.Module):
+    def __init__(self, size: int, reduction: int) -> None:
+        super().__init__()
+        self.reduction = reduction
+        self.from_last, self.from_held = nn.Linear(size, size), nn.Embedding(_MEMORY + 1, size)
+        self.to_advances = nn.Linear(size, reduction * (_REACH + 1))
+        self.from_symbols = nn.Linear(reduction * size, size)
+        nn.init.normal_(self.from_held.weight, std=0.1)
+
+
+class Track:
+    """A pointer's way through a batch of encoded texts (batch, symbols, size).
+
+    Each call of `advance` follows one of `so_far`. With `durations` they may cover many steps.
+    """
+
+    def __init__(
+        self, pointer: Pointer, text: Tensor, valid: Tensor, durations: Tensor | None
+    ) -> None:
+        self.pointer, self.text, self.valid, self.durations = pointer, text, valid, durations
+        self.places = torch.full((len(text), _MEMORY), _NONE, device=text.device)
+
+    def _states(self, places: Tensor) -> Tensor:
+        return self.text.gather(1, places[..., None].expand(-1, -1, self.text.shape[-1]))
+
+    def so_far(self, steps: int) -> Tensor:
+        """For each of the next steps, the symbol before it and how long that has lasted."""
+        reduction = self.pointer.reduction
+        done = self.places.shape[1] - _MEMORY
+        if self.durations is not None:
+            known = symbols_of_frames(self.durations, done + steps * reduction)
+            self.places = functional.pad(known, (_MEMORY, 0), value=_NONE)
+        recent = self.places[:, done:].unfold(1, _MEMORY, reduction)[:, :steps]
+        self.last = recent[..., -1].clamp(min=0)
+        held = (recent == self.last[..., None]).sum(-1)
+        return self.pointer.from_last(self._states(self.last)) + self.pointer.from_held(held)
+
+    def advance(self, states: Tensor, attention: Tensor) -> tuple[Tensor, Tensor]:
+        """Choose each frame's symbol from soft `attention` (batch, heads, steps, symbols).
+
+        Returns what the chosen symbols add to the decoder's `states` (batch, steps, size), and the
+        chance of each symbol for each of a step's frames, (batch, reduction, steps, symbols).
+        """
+        reduction, (heads, steps, n_symbols) = self.pointer.reduction, attention.shape[1:]
+        head_of_frame = torch.arange(reduction, device=states.device) * heads // reduction
+        ahead = torch.arange(n_symbols, device=states.device) - self.last[:, None, :, None]
+        by_advance = self.pointer.to_advances(states).unflatten(-1, (reduction, -1)).transpose(1, 2)
+        scores = by_advance.gather(-1, ahead.clamp(0, _REACH).expand(-1, reduction, -1, -1))
+        scores = scores + (attention[:, head_of_frame].float() + 1e-6).log()
+        is_open = (ahead >= 0) & self.valid[:, None, None]
+        chances = scores.masked_fill(~is_open, -torch.inf).softmax(-1)
+        if self.durations is None:
+            # The likeliest symbol could pass over a short sound. The median goes through each.
+            medians = (chances.cumsum(-1) < 0.5).sum(-1)[..., 0]
+            self.places = torch.cat([self.places, medians.cummax(1).values], 1)
+        chosen = self._states(self.places[:, -steps * reduction :])
+        return self.pointer.from_symbols(chosen.unflatten(1, (steps, -1)).flatten(2)), chances
