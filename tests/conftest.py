@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from functools import cache
@@ -11,6 +12,9 @@ from qspeech.cli import main
 from qspeech_core._plugins.registry import registry
 from tests import corpora
 from tests.backends.fake_ibm import FakeService
+
+# With every SDK imported, a full collection scans millions of lasting objects.
+gc.set_threshold(20_000, 50, 100)
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The workers already fill the cores, and OpenMP threads that wait for each other crawl.

@@ -129,7 +129,8 @@ def _result(
         raise InputError(
             f"no model has a result. The first failure: {next(iter(failures.values()))}"
         )
-    test, first = TestSet.of(arms), wanted.arms[0].seeds[0].config
+    test, first = TestSet.of(arms), wanted.arms[0].seeds[0]
+    shown = first.source.settings_of(first.config)
     return {
         "format": FORMAT,
         "task": task,
@@ -145,6 +146,6 @@ def _result(
         "rows": comparison_rows(arms, test, kind, metric),
         "failures": failures,
         "runs": [trial.name for trial in done],
-        "config": first.model_dump(mode="json", exclude={"seed", "control", "fold"}),
+        "config": {name: shown[name] for name in shown if name not in ("seed", "control", "fold")},
         "versions": versions(),
     }

@@ -32,6 +32,9 @@ def curves(series: dict[str, Sequence[float]], quantity: str) -> Figure:
 def sweep(values: dict[str, float], setting: str, quantity: str) -> Figure:
     axes = new_axes(setting, quantity)
     axes.plot(list(values), list(values.values()), marker="o")
+    # An axis that fits the values would make one clip's difference look like a collapse.
+    axes.update_datalim([(0, 0)])
+    axes.autoscale_view()
     return axes.figure
 
 
@@ -44,7 +47,7 @@ def intervals(
         axes.plot(span or [], [row, row] if span else [], color="C0", alpha=0.3, linewidth=7)
         axes.plot(own, [row] * len(own), ".", color="C0")
     axes.set_yticks(range(len(names)), names, parse_math=False, fontsize="small")
-    axes.invert_yaxis()
+    axes.set_ylim(len(names) - 0.5, -0.5)
     return axes.figure
 
 

@@ -45,13 +45,14 @@ def _learning(run: Run) -> Section:
     for key in (key for key in history[0] if key.startswith("validation_")):
         if (name := key.removeprefix("validation_")) != "clips":
             keys = {"training": name, "validation": key}
+            metric = run.metrics.get(name, Metric(name.title()))
             series = {
-                split: [epoch[k] for epoch in history]
+                split: [metric.plotted(epoch[k]) for epoch in history]
                 for split, k in keys.items()
                 if k in history[0]
             }
-            title = run.metrics[name].title if name in run.metrics else name.title()
-            pictures.append(Picture(f"{title} by epoch", plots.curves(dict(series), title)))
+            figure = plots.curves(dict(series), metric.axis)
+            pictures.append(Picture(f"{metric.title} by epoch", figure))
     return Section("Learning", pictures=pictures)
 
 
@@ -77,8 +78,9 @@ def _robustness(run: Run, study: Study) -> Section:
 def _of_run(
     run: Run, data: str | Path | None, split: str, limit: int | None, **reading: Any
 ) -> str:
+    limit = limit or run.report_clips
     with torch.no_grad(), run.use("native"):
-        clips = run.evaluation_clips(data, split, limit or run.report_clips, **reading)
+        clips = run.evaluation_clips(data, split, limit, **reading)
         study = run.study(clips)
         sections = [*study.sections, _learning(run)]
         if circuits := dict.fromkeys(vqc.circuit for vqc in circuits_of(run.model).values()):
@@ -88,9 +90,10 @@ def _of_run(
             ]
     counts = _listing("Parameters", parameter_counts(run.model))
     sections.append(_settings(run.source.settings_of(run.config), run.description.versions, counts))
+    sampled = f"The figures are for a sample of {limit:,} clips. " * (len(clips) >= limit)
     subtitle = (
         f"{run.task}, seed {run.config.seed}, {split} split, "
-        f"by {BASES[run.split_basis(clips, split)]}. "
+        f"by {BASES[run.split_basis(clips, split)]}. {sampled}"
         "One run cannot say whether its circuits helped; a comparison can."
     )
     return render(run.folder.path.resolve().name, subtitle, sections)
@@ -125,14 +128,13 @@ def _side_by_side(folder: Path, result: dict[str, Any]) -> list[Section]:
 
 def _of_comparison(folder: Path) -> str:
     result = read_comparison(folder)
-    rows, quantity = (
-        [row for row in result["rows"] if row["seeds"]],
-        Metric(**result["shown_as"]).title,
-    )
+    rows, metric = [row for row in result["rows"] if row["seeds"]], Metric(**result["shown_as"])
     names = [f"{row['model']} {row_name(row)}" for row in rows]
-    spread = plots.intervals(
-        names, [row["values"] for row in rows], [row["interval"] for row in rows], quantity
+    values, spans = (
+        [list(map(metric.plotted, row[key] or ())) for row in rows]
+        for key in ("values", "interval")
     )
+    spread = plots.intervals(names, values, spans, metric.axis)
     sections = [
         Section(
             "Comparison",
