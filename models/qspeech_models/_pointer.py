@@ -16,7 +16,7 @@ _MEMORY = 32
 _NONE = -1
 
 
-def symbols_of_frames(durations: Tensor, frames: int) -> Tensor:
+def _symbols_of_frames(durations: Tensor, frames: int) -> Tensor:
     """Each frame's place in its text, (batch, frames). The last place fills any padding."""
     ends = durations.cumsum(1)
     times = torch.arange(frames, device=ends.device).minimum(ends[:, -1:] - 1)
@@ -36,7 +36,7 @@ class Pointer(nn.Module):
 class Track:
     """A pointer's way through a batch of encoded texts (batch, symbols, size).
 
-    Each call of `advance` follows one of `so_far`. With `durations` they may cover many steps.
+    Each run of steps begins with `so_far`. Without `durations`, a run is one step.
     """
 
     def __init__(
@@ -48,35 +48,43 @@ class Track:
     def _states(self, places: Tensor) -> Tensor:
         return self.text.gather(1, places[..., None].expand(-1, -1, self.text.shape[-1]))
 
+    def _of_latest(self, steps: int) -> Tensor:
+        chosen = self._states(self.places[:, -steps * self.pointer.reduction :])
+        return self.pointer.from_symbols(chosen.unflatten(1, (steps, -1)).flatten(2))
+
     def so_far(self, steps: int) -> Tensor:
         """For each of the next steps, the symbol before it and how long that has lasted."""
-        reduction = self.pointer.reduction
-        done = self.places.shape[1] - _MEMORY
+        reduction, done = self.pointer.reduction, self.places.shape[1] - _MEMORY
         if self.durations is not None:
-            known = symbols_of_frames(self.durations, done + steps * reduction)
+            known = _symbols_of_frames(self.durations, done + steps * reduction)
             self.places = functional.pad(known, (_MEMORY, 0), value=_NONE)
+            self.of_known = self._of_latest(steps)
         recent = self.places[:, done:].unfold(1, _MEMORY, reduction)[:, :steps]
         self.last = recent[..., -1].clamp(min=0)
         held = (recent == self.last[..., None]).sum(-1)
         return self.pointer.from_last(self._states(self.last)) + self.pointer.from_held(held)
 
-    def advance(self, states: Tensor, attention: Tensor) -> tuple[Tensor, Tensor]:
-        """Choose each frame's symbol from soft `attention` (batch, heads, steps, symbols).
+    def chances(self, states: Tensor, attention: Tensor) -> Tensor:
+        """The chance of each symbol for each frame of the run, (batch, reduction, steps, symbols).
 
-        Returns what the chosen symbols add to the decoder's `states` (batch, steps, size), and the
-        chance of each symbol for each of a step's frames, (batch, reduction, steps, symbols).
+        Args:
+            states: The decoder's, (batch, steps, size).
+            attention: Its soft attention, (batch, heads, steps, symbols).
         """
-        reduction, (heads, steps, n_symbols) = self.pointer.reduction, attention.shape[1:]
+        reduction, (heads, _, n_symbols) = self.pointer.reduction, attention.shape[1:]
         head_of_frame = torch.arange(reduction, device=states.device) * heads // reduction
         ahead = torch.arange(n_symbols, device=states.device) - self.last[:, None, :, None]
         by_advance = self.pointer.to_advances(states).unflatten(-1, (reduction, -1)).transpose(1, 2)
         scores = by_advance.gather(-1, ahead.clamp(0, _REACH).expand(-1, reduction, -1, -1))
         scores = scores + (attention[:, head_of_frame].float() + 1e-6).log()
         is_open = (ahead >= 0) & self.valid[:, None, None]
-        chances = scores.masked_fill(~is_open, -torch.inf).softmax(-1)
-        if self.durations is None:
-            # The likeliest symbol could pass over a short sound. The median goes through each.
-            medians = (chances.cumsum(-1) < 0.5).sum(-1)[..., 0]
-            self.places = torch.cat([self.places, medians.cummax(1).values], 1)
-        chosen = self._states(self.places[:, -steps * reduction :])
-        return self.pointer.from_symbols(chosen.unflatten(1, (steps, -1)).flatten(2)), chances
+        return scores.masked_fill(~is_open, -torch.inf).softmax(-1)
+
+    def chosen(self, states: Tensor, attention: Tensor, first: int = 0) -> Tensor:
+        """What their frames' symbols add to the `states` of the run's steps from `first` on."""
+        if self.durations is not None:
+            return self.of_known.narrow(1, first, states.shape[1])
+        # The likeliest symbol could pass over a short sound. The median goes through each.
+        medians = (self.chances(states, attention).cumsum(-1) < 0.5).sum(-1)[..., 0]
+        self.places = torch.cat([self.places, medians.cummax(1).values], 1)
+        return self._of_latest(1)

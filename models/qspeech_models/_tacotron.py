@@ -111,24 +111,29 @@ class Tacotron(Synthesizer):
 
         def decode(frames: Tensor) -> tuple[Tensor, Tensor]:
             nonlocal context, last, total
-            outputs, weights = [], []
-            for frame in self.decoder_prenet(frames).unbind(1):
+            outputs, queries, weights = [], [], []
+            so_far = track.so_far(frames.shape[1]).unbind(1) if track else ()
+            for step, frame in enumerate(self.decoder_prenet(frames).unbind(1)):
                 if track:
-                    context = context + track.so_far(1)[:, 0]
+                    context = context + so_far[step]
                 query, states[0] = attend(torch.cat([frame, context], -1), states[0])
                 last = self.attention(query, keys, hidden, last, total)
                 total, context = total + last, torch.bmm(last[:, None], memory)[:, 0]
-                attention = last[:, None, None]
                 if track:
-                    chosen, attention = track.advance(query[:, None], attention)
-                    context = context + chosen[:, 0]
+                    context = (
+                        context + track.chosen(query[:, None], last[:, None, None], step)[:, 0]
+                    )
                 value = self.to_decoder(torch.cat([query, context], -1))
                 for place, cell in enumerate(cells, 1):
                     output, states[place] = cell(value, states[place])
                     value = value + output
                 outputs.append(torch.cat([value, context], -1))
-                weights.append(attention)
-            return torch.stack(outputs, 1), torch.cat(weights, 2)
+                queries.append(query)
+                weights.append(last)
+            attention = torch.stack(weights, 1)[:, None]
+            if track:
+                attention = track.chances(torch.stack(queries, 1), attention)
+            return torch.stack(outputs, 1), attention
 
         return decode
 

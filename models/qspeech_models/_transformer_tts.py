@@ -149,8 +149,8 @@ class TransformerTTS(Synthesizer):
                     # These heads are guided along the text. The others are free to look elsewhere.
                     attention.append(weights[:, :2])
                 elif layer is layers[0]:
-                    chosen, chances = track.advance(values, weights)
-                    values, attention = values + chosen, [chances]
+                    attention.append(track.chances(values, weights))
+                    values = values + track.chosen(values, weights)
             return self.decoder_norm(values), torch.cat(attention, 1)
 
         return decode

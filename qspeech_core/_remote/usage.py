@@ -54,6 +54,7 @@ class Usage:
         )
 
     def __str__(self) -> str:
-        counts = f"{self.evaluations:,} circuits, {self.shots:,} shots, {self.jobs:,} jobs"
+        amounts = {"circuit": self.evaluations, "shot": self.shots, "job": self.jobs}
+        counts = ", ".join(f"{n:,} {noun}{'' if n == 1 else 's'}" for noun, n in amounts.items())
         time = f", about {describe_seconds(self.seconds)} of QPU time" if self.seconds else ""
         return counts + time
