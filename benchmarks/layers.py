@@ -14,6 +14,7 @@ from qspeech_layers import QGRU, QLSTM, LowQubitVQC, QAttention, QConv1d, QConv2
 from qspeech_models import (
     M5,
     QM5,
+    DurationTTS,
     MelClassifier,
     QTacotron,
     QTransformerTTS,
@@ -81,6 +82,9 @@ def layer_rows() -> Iterator[list[str]]:
         (QAttention, nn.MultiheadAttention, (256, 4), sequences),
         (QGRU, nn.GRU, (256, 256), sequences),
         (QLSTM, nn.LSTM, (256, 256), sequences),
+        (QLSTM, nn.LSTM, (160, 32), [(200, 32, 160), (20, 1, 160)]),
+        # The last of these sizes is the number of groups.
+        (QConv1d, nn.Conv1d, (48, 48, 5, 1, 0, 1, 48), [(16, 48, 1000), (1, 48, 50)]),
     ]
     for quantum, classical, sizes, shapes in cases:
         for shape in shapes:
@@ -121,6 +125,13 @@ def model_rows() -> Iterator[list[str]]:
             partial(MelClassifier, classical=True, **mel),
             (35,),
             (torch.randn(32, 16000),),
+        ),
+        (
+            "The duration voice",
+            partial(DurationTTS, n_circuits=24),
+            partial(DurationTTS, classical=True),
+            (34,),
+            (*small[:2], torch.full((16, 20), 6)),
         ),
         (
             "QTacotron, small",
