@@ -44,6 +44,7 @@ class Track:
     ) -> None:
         self.pointer, self.text, self.valid, self.durations = pointer, text, valid, durations
         self.places = torch.full((len(text), _MEMORY), _NONE, device=text.device)
+        self.still_held = torch.ones(len(text), 1, 1, device=text.device)
 
     def _states(self, places: Tensor) -> Tensor:
         return self.text.gather(1, places[..., None].expand(-1, -1, self.text.shape[-1]))
@@ -84,7 +85,22 @@ class Track:
         """What their frames' symbols add to the `states` of the run's steps from `first` on."""
         if self.durations is not None:
             return self.of_known.narrow(1, first, states.shape[1])
-        # The likeliest symbol could pass over a short sound. The median goes through each.
-        medians = (self.chances(states, attention).cumsum(-1) < 0.5).sum(-1)[..., 0]
-        self.places = torch.cat([self.places, medians.cummax(1).values], 1)
+        self.places = torch.cat(
+            [self.places, self._decided(self.chances(states, attention)[:, :, 0])], 1
+        )
         return self._of_latest(1)
+
+    def _decided(self, chances: Tensor) -> Tensor:
+        """The median symbol of each frame. The likeliest one could pass over a short sound.
+
+        A symbol ends once it is more likely over than not, counting every step that has held it.
+        Otherwise a decoder that is a little unsure at each step would hold it for ever.
+        """
+        stays = chances.gather(-1, self.last[:, None].expand(-1, chances.shape[1], -1))
+        is_overdue = (stays >= 0.5) & (stays * self.still_held < 0.5)
+        quantile = torch.where(is_overdue, (1 + stays) / 2, 0.5)
+        places = (chances.cumsum(-1) < quantile).sum(-1).cummax(1).values
+        places = places.minimum(self.valid.sum(-1, keepdim=True) - 1)
+        is_held = (places[:, -1:] == self.last)[..., None]
+        self.still_held = torch.where(is_held, self.still_held * stays[:, -1:], 1.0)
+        return places

@@ -37,7 +37,7 @@ _FOR_MODEL: dict[str, dict[str, dict[str, Any]]] = {
             "stop_loss": 0.05,
         },
         "small": _TRANSFORMER | {"epochs": 60},
-        "laptop": {"stop_loss": 0.05, "layers": 3},
+        "laptop": {"stop_loss": 0.05, "layers": 3, "epochs": 30},
     },
 }
 _SMALL = {"size": 128, "kernels": 4, "reduction": 4, "epochs": 30}
@@ -66,7 +66,7 @@ class TtsConfig(Config):
             "guided_attention": 0.0,
         },
         "small": _SMALL | {"rate": 16000, "batch_size": 16, "learning_rate": 3e-3},
-        "laptop": _SMALL | _ON_A_LAPTOP | _ALIGNED,
+        "laptop": _SMALL | _ON_A_LAPTOP | _ALIGNED | {"epochs": 20},
     }
 
     only_quantum = (*LAYER_OPTIONS, "output_blocks", "head_blocks")

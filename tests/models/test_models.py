@@ -1,5 +1,8 @@
+from unittest.mock import patch
+
 import pytest
 import torch
+from scipy.stats import geom
 from torch.testing import assert_close
 
 from qspeech_core import CircuitError, Noise
@@ -15,6 +18,7 @@ from qspeech_models import (
     TransformerTTS,
     padded,
 )
+from qspeech_models._pointer import Pointer, Track
 from tests.corpora import encoder
 
 SYNTHESIZERS = {
@@ -76,9 +80,9 @@ def test_a_sentence_is_the_same_alone_and_in_a_padded_batch(name):
 @torch.no_grad()
 def test_a_monotonic_voice_is_trained_on_what_it_does_when_it_speaks(name):
     model, text = in_use(name), padded([torch.randint(1, 9, (n,)) for n in (30, 90)])
-    free, _ = model.infer(*text, 12, until_cap=True)
-    medians = (free.attention.cumsum(-1) < 0.5).sum(-1).mT.flatten(1)
-    places = medians.cummax(1).values
+    with patch.object(Track, "so_far", autospec=True, side_effect=Track.so_far) as so_far:
+        free, _ = model.infer(*text, 12, until_cap=True)
+    places = so_far.call_args.args[0].places[:, -12:]
     assert places[0].max() < 30 and len(places[1].unique()) > 3
     durations = torch.stack([torch.bincount(row, minlength=90) for row in places])
     assert_close(model(*text, free.coarse, free.lengths, durations), free)
@@ -88,6 +92,19 @@ def test_a_monotonic_voice_is_trained_on_what_it_does_when_it_speaks(name):
     # No step may look behind the symbol on which the one before it ended.
     behind = torch.arange(90) < places[:, 1:-1:2, None]
     assert not (free.attention[:, :, 1:] * behind[:, None]).any()
+
+
+@pytest.mark.parametrize("stays", [0.3, 0.6, 0.9])
+@torch.no_grad()
+def test_a_symbol_lasts_the_median_of_its_geometric_distribution(stays):
+    pointer = Pointer(2, 1)
+    pointer.to_advances.weight.zero_()
+    pointer.to_advances.bias.copy_(torch.tensor([stays, 1 - stays, *[0] * 11]).log())
+    track = Track(pointer, torch.zeros(1, 4, 2), torch.ones(1, 4, dtype=torch.bool), None)
+    for _ in range(30):
+        track.chosen(track.so_far(1), torch.ones(1, 1, 1, 4))
+    durations = torch.bincount(track.places[0, -30:]).tolist()
+    assert durations[1:3] == [geom(1 - stays).median()] * 2 and len(durations) == 4
 
 
 @pytest.mark.parametrize("name", ["QTacotron", "QTransformerTTS"])
