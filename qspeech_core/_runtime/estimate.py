@@ -42,8 +42,8 @@ class Estimate:
     >>> work = lambda: run(circuit, torch.zeros(1000, 4), torch.zeros(12), backend)
     >>> for options, usage in Estimate(backend, work).alternatives:
     ...     print(options, usage)
-    {'surrogate': False} 1,000 circuits, 100,000 shots, 1 jobs
-    {'surrogate': True} 85 circuits, 8,500 shots, 1 jobs
+    {'surrogate': False} 1,000 circuits, 100,000 shots, 1 job
+    {'surrogate': True} 85 circuits, 8,500 shots, 1 job
 
     Attributes:
         usage: The cost with the backend's own options.

@@ -29,9 +29,10 @@ def _kraus(operation: Operation, x: Tensor, w: Tensor) -> Tensor:
 
 def _evolve(rho: Tensor, kraus: Tensor, qubits: tuple[int, ...]) -> Tensor:
     axes = [*qubits, *(qubit + rho.ndim // 2 for qubit in qubits)]
-    front, size = list(range(len(axes))), kraus.shape[-1]
+    front, size = list(range(len(axes))), kraus.shape[-1] ** 2
     moved = rho.movedim(axes, front)
-    changed = torch.einsum("kab,bcr,kdc->adr", kraus, moved.reshape(size, size, -1), kraus.conj())
+    channel = torch.einsum("kab,kcd->acbd", kraus, kraus.conj()).reshape(size, size)
+    changed = channel @ moved.reshape(size, -1)
     return changed.reshape(moved.shape).movedim(front, axes)
 
 

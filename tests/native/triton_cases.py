@@ -8,12 +8,14 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from qspeech_core import Circuit, Gate, Measurement, Noise, get_template, lower
+from qspeech_core import Circuit, Gate, Input, Measurement, Noise, Weight, get_template, lower
 from qspeech_native._cuda import forms
 from qspeech_native._executable import ExactExecutable
 from tests.circuits import NOISES, random_arguments, random_circuit, value_and_gradients
 
 AMPLITUDES = get_template("amplitude", 3).circuit
+ACROSS_WARPS = [Gate("rxx", [q, q + 1], Input(q % 2)) for q in range(5)]
+ACROSS_WARPS += [Gate("ryy", [0, 5], Weight(0))]
 PROGRAMS = [
     lower(random_circuit(0, product_encoding=True)),
     lower(random_circuit(2, product_encoding=True, n_gates=9), NOISES[5]),
@@ -22,7 +24,7 @@ PROGRAMS = [
     lower(AMPLITUDES.measuring(Measurement.state())),
     lower(get_template("transfer", 10).circuit.measuring(Measurement(["X9 Y0", "Z4"]))),
     lower(Circuit.from_gates(1, [Gate("h", [0])], Measurement(["X0"])), Noise()),
-    lower(get_template("transfer", 6).circuit.measuring(Measurement.probabilities([0, 5]))),
+    lower(Circuit.from_gates(6, ACROSS_WARPS, Measurement.probabilities([0, 5]))),
 ]
 
 
