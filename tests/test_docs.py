@@ -71,6 +71,10 @@ def shortened(words, settings):
     elif "duration" in words or "transformer" in words:
         own = corpora.DURATION_VOICE if "duration" in words else corpora.TRANSFORMER_VOICE
         tiny = {name: value for name, value in own.items() if name != "model"} | {"epochs": 1}
+    elif words[1] == "tts" and "--grid" in words:
+        tiny = {
+            name: value for name, value in tiny.items() if name not in ("kernels", "n_circuits")
+        }
     elif "--model" in words:
         tiny = {name: value for name, value in tiny.items() if name not in MEL_SETTINGS}
     named = [f"--{name}={tiny.pop(name)}" for name in ("epochs", "encoder") if name in tiny]
