@@ -1,6 +1,5 @@
 """The `qspeech` command. Commands import what they need when they run, so that help is instant."""
 
-import atexit
 import gc
 import io
 import sys
@@ -47,10 +46,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command. An error that is the user's to mend is one line, without a traceback."""
     _write_utf8()
     if arguments is None:
-        # Importing torch makes a million lasting objects, and scanning them again takes a second,
-        # both while the command runs and as Python exits.
+        # Importing torch makes a million lasting objects, and scanning them again takes a second.
         gc.set_threshold(2000, 50, 100)
-        atexit.register(gc.freeze)
     words, show = sys.argv[1:] if arguments is None else arguments, warnings.showwarning
 
     def show_replays_as_notes(message: Any, category: Any, *place: Any, **more: Any) -> None:

@@ -1,7 +1,9 @@
 """`qspeech evaluate` and `qspeech predict`."""
 
+import gc
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -131,6 +133,7 @@ def predict(
     execution: dict[str, Any],
 ) -> None:
     """Label, search or transcribe audio files."""
+    _spare_torch_from_collection()
     from ..task.loading import load_for_command
     from ..task.metrics import backend_line
 
@@ -156,3 +159,12 @@ def commands(tasks: dict[str, Task]) -> list[Command]:
         command = gathered(name, group)(command)
     of_tasks = task_options(tasks, lambda task: task.prediction_options, EXECUTION)
     return [command, gathered("of_task", of_tasks)(predict)]
+
+
+def _spare_torch_from_collection() -> None:
+    """Scanning torch's objects as Python exits would slow a short command.
+
+    Later imports must stay collectable, or Triton reports its objects as leaked.
+    """
+    import_module("torch")
+    gc.freeze()
